@@ -1,0 +1,194 @@
+import * as z from 'zod';
+import { exitCodes, type Outcome } from './outcome.ts';
+
+const strings = z.array(z.string());
+const outcome = z.enum(Object.keys(exitCodes) as Outcome[]);
+
+const usage = z.object({
+  input: z.number(),
+  cached: z.number().describe('The part of `input` that came from the provider’s cache.'),
+  output: z.number(),
+  cost: z.number().nullable().describe('US dollars; null where the price is unknown.'),
+});
+
+const toolCall = z.object({
+  id: z.string(),
+  name: z.string(),
+  arguments: z.string().describe('JSON as the model wrote it, possibly malformed.'),
+});
+
+const plan = z.object({
+  goal: z.string().optional(),
+  steps: strings,
+  done: strings,
+  constraints: strings,
+  protect: strings,
+  accept: strings,
+});
+
+const failure = z.object({
+  name: z.string(),
+  file: z.string().optional(),
+  line: z.number().optional(),
+  message: z.string(),
+});
+
+const checkReport = z.object({
+  command: z.string(),
+  passed: z.boolean(),
+  status: z.enum(['passed', 'failed', 'timeout', 'missing', 'empty']),
+  seconds: z.number(),
+  tests: z.number().nullable().describe('How many tests ran; null where only the exit code is known.'),
+  fixed: strings,
+  broken: strings,
+  stillFailing: strings,
+  flaky: strings,
+  newFailing: strings.describe('Tests that the task added and that fail.'),
+  notReached: strings.describe('Tests that ran at the start, and that an earlier failure kept from running.'),
+  failures: z.array(failure).describe('The first few failures, those that the task caused first.'),
+  hint: z.string().optional().describe('Set where the sandbox caused the failure: the setting that lifts it.'),
+});
+
+const receipt = z.object({
+  type: z.literal('result'),
+  run: z.string(),
+  task: z.number(),
+  outcome,
+  proof: z.enum(['red-to-green', 'no-regression']).nullable(),
+  reason: z.string(),
+  summary: z.string().describe('The model’s own words.'),
+  base: z.string().nullable().describe('The commit of the starting tree.'),
+  commit: z.string().nullable().describe('The commit of the final tree.'),
+  files: strings,
+  applied: z.boolean(),
+  branch: z.string().optional(),
+  checks: z.array(checkReport),
+  testChanges: strings.describe('Tests whose expectations changed, or that no longer run.'),
+  requirements: z.array(z.object({ requirement: z.string(), evidence: z.string().nullable() })),
+  dropped: strings.describe('Constraints and acceptance commands that the model set and later dropped.'),
+  steps: z.number(),
+  seconds: z.number(),
+  usage,
+});
+
+const taskKind = z
+  .enum(['change', 'fix', 'ask'])
+  .describe('`fix` must end with every check green; `ask` may change nothing.');
+
+function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, meaning: string, shape: Shape) {
+  return z.object({ type: z.literal(type), ...shape }).describe(meaning);
+}
+
+/** One line of a journal, and of `--json` output. */
+export const runEvent = z.discriminatedUnion('type', [
+  event('run', 'The first line of a journal.', {
+    version: z.number(),
+    run: z.string(),
+    root: z.string(),
+    startedAt: z.string(),
+  }),
+  event('task', 'The user gave a task.', { task: z.number(), kind: taskKind, text: z.string(), model: z.string() }),
+  event('start', 'The task’s tree is ready.', {
+    base: z.string().describe('What the user has.'),
+    commit: z.string().describe('Where the model starts: `base`, with any earlier task’s unapplied work.'),
+    files: strings,
+    checks: strings,
+  }),
+  event('message', 'The user spoke during a task.', { text: z.string() }),
+  event('reply', 'The model replied. This begins a step.', {
+    step: z.number(),
+    text: z.string(),
+    calls: z.array(toolCall),
+    usage,
+    carry: z.unknown().optional().describe('What the provider wants sent back, such as its reasoning.'),
+  }),
+  event('call', 'A tool call began.', { id: z.string(), name: z.string(), title: z.string() }),
+  event('tool', 'A tool call ended.', {
+    id: z.string(),
+    name: z.string(),
+    title: z.string(),
+    ok: z.boolean(),
+    output: z.string().describe('For the model.'),
+    summary: z.string().describe('For people.'),
+    diff: z.string().optional(),
+  }),
+  event('decision', 'The policy let an action through that needs no grant.', {
+    action: z.string(),
+    reason: z.string(),
+  }),
+  event('approval', 'An action needed a grant.', {
+    grant: z.string(),
+    granted: z.boolean(),
+    by: z.enum(['rule', 'user', 'nobody']),
+    always: z.boolean().optional(),
+    action: z.string(),
+    reason: z.string(),
+  }),
+  event('plan', 'The plan changed.', { plan }),
+  event('checkpoint', 'The tree changed.', {
+    checkpoint: z.number(),
+    commit: z.string(),
+    tree: z.string(),
+    touched: strings.describe('Changed since the checkpoint before.'),
+    files: strings.describe('Changed since the base.'),
+  }),
+  event('violation', 'A change broke a diff rule.', {
+    rule: z.string(),
+    files: strings,
+    reverted: z.boolean(),
+    message: z.string(),
+  }),
+  event('checks', 'Checks ran.', {
+    stage: z.enum(['baseline', 'step', 'gate']),
+    checkpoint: z.number(),
+    checks: z.array(checkReport),
+  }),
+  event('anchor', 'A checkpoint broke nothing.', { checkpoint: z.number() }),
+  event('rollback', 'The tree went back to a checkpoint.', {
+    to: z.number(),
+    abandoned: z.number().describe('The checkpoint that keeps the abandoned attempt.'),
+    files: strings,
+    lesson: z.string(),
+    by: z.enum(['model', 'belay', 'user']),
+  }),
+  event('feedback', 'Belay spoke to the model.', { topic: z.string(), text: z.string() }),
+  event('notice', 'Belay spoke to the user.', { text: z.string() }),
+  event('checked', 'A step is over.', {}),
+  event('finish', 'The model says that the task is done.', {
+    summary: z.string(),
+    evidence: z.array(z.object({ requirement: z.string(), evidence: z.string() })),
+    implied: z.boolean().describe('It only stopped calling tools.'),
+  }),
+  event('turnback', 'The gate sent the work back.', { cause: z.enum(['broken', 'inherited', 'user']) }),
+  event('end', 'The task’s outcome is decided.', {
+    outcome,
+    reason: z.string(),
+    summary: z.string().optional(),
+    proof: receipt.shape.proof.optional(),
+    testChanges: strings.optional(),
+  }),
+  receipt,
+  event('resume', 'An ended task goes on.', {}),
+  event('applied', 'A task’s change went into the checkout.', { task: z.number(), merged: strings }),
+  event('undone', 'An applied change was taken out again.', { task: z.number() }),
+  event('discarded', 'The user dropped a task’s change. Its commits stay.', { task: z.number() }),
+]);
+
+export type RunEvent = z.infer<typeof runEvent>;
+export type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+export type Usage = z.infer<typeof usage>;
+export type ToolCall = z.infer<typeof toolCall>;
+export type Plan = z.infer<typeof plan>;
+export type Failure = z.infer<typeof failure>;
+export type CheckReport = z.infer<typeof checkReport>;
+export type Receipt = z.infer<typeof receipt>;
+export type TaskKind = z.infer<typeof taskKind>;
+
+/** Progress for a screen. It is never stored. */
+export type LiveEvent =
+  /** More of the reply that is streaming in. The `reply` event then brings all of it. */
+  | { type: 'text'; text: string }
+  /** More output of the running command. */
+  | { type: 'output'; text: string }
+  /** The check that is running now, if any. */
+  | { type: 'checking'; command: string | undefined };

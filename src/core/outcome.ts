@@ -1,0 +1,14 @@
+export const exitCodes = {
+  verified: 0,
+  failed: 1,
+  unverified: 3,
+  blocked: 4,
+  budget: 5,
+  error: 6,
+  conflict: 7,
+  interrupted: 130,
+} as const;
+
+export const USAGE_EXIT_CODE = 2;
+
+export type Outcome = keyof typeof exitCodes;

@@ -1,0 +1,30 @@
+import type { Access } from '../sandbox/types.ts';
+
+export type Action =
+  | { kind: 'command'; command: string; needs: string[] }
+  | { kind: 'read-secret'; path: string }
+  | { kind: 'test-changes'; tests: string[] };
+
+export interface Rules {
+  allow: string[];
+  deny: string[];
+  confined: boolean;
+}
+
+/** What an allowed action gets. With `host` it runs in the user's real checkout. */
+export interface Permit extends Access {
+  host: boolean;
+}
+
+export interface Decision {
+  verdict: 'allow' | 'ask' | 'deny';
+  /** The action, exactly, as a person should see it. */
+  action: string;
+  /** Why, in a sentence that a person understands. */
+  reason: string;
+  /** The narrowest grants that cover it: those it lacks, or those it used. Empty where none is needed. */
+  grants: string[];
+  /** Whether a rollback takes back all that it does. */
+  undoable: boolean;
+  permit: Permit;
+}

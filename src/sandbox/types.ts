@@ -1,0 +1,92 @@
+/** What a command may reach beyond its tree. */
+export interface Access {
+  network: boolean;
+  /** Ports on the user's machine. */
+  ports: number[];
+  secrets: boolean;
+}
+
+/** What this machine offers. */
+export interface Confinement {
+  kind: 'bubblewrap' | 'seatbelt' | 'none';
+  overlays: boolean;
+  /** With `none`: why, and how to get confinement. */
+  remedy?: string;
+}
+
+export interface CommandOptions {
+  /** From the tree's root. */
+  cwd?: string;
+  env?: Record<string, string>;
+  access?: Partial<Access>;
+  timeoutSeconds?: number;
+  /** Aborting ends the command and all that it started. The result then has `ending: 'aborted'`. */
+  signal?: AbortSignal;
+  onOutput?(text: string): void;
+  /** How many bytes of output to keep: half from its head, half from its tail. */
+  keepBytes?: number;
+}
+
+export interface CommandResult {
+  ending: 'exited' | 'timeout' | 'aborted';
+  exitCode: number;
+  /** Standard output and error, interleaved. A line in the middle says how much was left out, if any. */
+  output: string;
+  totalBytes: number;
+  seconds: number;
+}
+
+export interface FileInfo {
+  kind: 'file' | 'directory' | 'other';
+  size: number;
+  /** Absolute, with every symlink followed. */
+  realPath: string;
+}
+
+/**
+ * Files as commands see them. The work is done inside the confinement, so no symlink can lead Belay out.
+ * Paths are absolute or from the tree's root. Failures carry the system's `code`.
+ */
+export interface SandboxFiles {
+  /** Undefined if nothing is there. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  /** Where a path leads, whether or not its last parts exist. */
+  resolve(path: string): Promise<string>;
+  read(path: string, range?: { start: number; length: number }): Promise<Buffer>;
+  /** Makes missing folders, and keeps an existing file's mode. */
+  write(path: string, content: Uint8Array): Promise<void>;
+}
+
+/** One tree's confinement. It lives as long as the run, so a server started by one command answers the next. */
+export interface Sandbox {
+  /** The tree's root, as commands see it. */
+  readonly root: string;
+  /** A private folder for temporary files, as commands see it. */
+  readonly scratch: string;
+  readonly files: SandboxFiles;
+  /** Runs a bash command with no input and no terminal. It rejects only if the sandbox itself fails. */
+  run(command: string, options?: CommandOptions): Promise<CommandResult>;
+  /** Ends every process in it. */
+  close(): Promise<void>;
+}
+
+/** What a sandbox is made of. Relative paths are from the root of the checkout and of the tree alike. */
+export interface SandboxSpec {
+  confinement: Confinement;
+  /** The user's checkout. Where the system allows, commands see the tree at this path. */
+  checkout: string;
+  tree: string;
+  /** An empty folder for the sandbox's own use: scratch space, overlay layers and copies. */
+  stateDir: string;
+  /** The checkout's ignored files and folders. Each appears in the tree, privately writable. */
+  provided: string[];
+  /** Folders of the checkout that appear in the tree but cannot be changed, such as submodules. */
+  readOnly: string[];
+  /** Secret files, inside provided folders too. They appear only to commands with `access.secrets`. */
+  secretFiles: string[];
+  /** The user's git objects. Commands can read them at `objectsPathInside(spec)`. */
+  objects: string;
+  settings: { read: string[]; write: string[]; env: string[] };
+  /** Variables that no command gets, whatever they are called: the model's key. */
+  withheld: string[];
+}

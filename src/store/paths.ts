@@ -1,0 +1,31 @@
+import { createHash } from 'node:crypto';
+import { homedir } from 'node:os';
+import path from 'node:path';
+
+function xdgDir(variable: string, fallback: string): string {
+  const value = process.env[variable];
+  // The XDG specification has relative values ignored.
+  return path.join(value && path.isAbsolute(value) ? value : path.join(homedir(), fallback), 'belay');
+}
+
+export function configDir(): string {
+  return xdgDir('XDG_CONFIG_HOME', '.config');
+}
+
+export function stateDir(): string {
+  return xdgDir('XDG_STATE_HOME', '.local/state');
+}
+
+/** Where everything about the checkout at `root` is stored. */
+export function projectDir(root: string): string {
+  const hash = createHash('sha256').update(root).digest('hex').slice(0, 10);
+  return path.join(stateDir(), 'projects', `${path.basename(root).replace(/[^\w.-]/g, '_')}-${hash}`);
+}
+
+export function runsDir(root: string): string {
+  return path.join(projectDir(root), 'runs');
+}
+
+export function runDir(root: string, run: string): string {
+  return path.join(runsDir(root), run);
+}

@@ -1,0 +1,77 @@
+import * as z from 'zod';
+
+const strings = z.array(z.string().min(1));
+const seconds = z.number().positive();
+
+const check = z.strictObject({
+  command: z.string().min(1),
+  cwd: z.string().optional().describe('The folder to run it in, from the project’s root.'),
+  kind: z.enum(['test', 'types', 'lint', 'format']).optional(),
+  timeout: seconds.optional().describe('Seconds before it counts as hung.'),
+  files: strings.optional().describe('Globs of the files that it bears on.'),
+  fix: z.string().optional().describe('A command that mends what it finds. `{files}` stands for the changed files.'),
+  junit: z.string().optional().describe('A glob of the JUnit XML files that it writes.'),
+  when: z.enum(['step', 'gate']).optional().describe('`gate` runs it only on the final tree.'),
+});
+
+/** The one schema of `.agentrc` and of the user's `config.json`. */
+export const settingsFile = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal(1).optional(),
+  model: z.string().min(1).optional(),
+  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  apiKeyEnv: z.string().min(1).optional().describe('The environment variable that holds the key.'),
+  api: z.enum(['chat', 'responses']).optional(),
+  contextWindow: z.int().positive().optional(),
+  checks: z.array(z.union([z.string().min(1), check])).optional(),
+  protect: strings.optional().describe('Globs of files that the model may not change.'),
+  allow: strings.optional().describe('Grants.'),
+  deny: strings.optional().describe('Command patterns and grants that are always refused.'),
+  secrets: strings.optional().describe('Globs of secret files, beside the built-in ones.'),
+  setup: z.string().min(1).optional().describe('A command that prepares a fresh tree.'),
+  sandbox: z
+    .strictObject({
+      read: strings.optional().describe('Hidden folders that commands may read.'),
+      write: strings.optional().describe('Folders outside the tree that commands may write.'),
+      env: strings.optional().describe('Secret-looking variables that commands get all the same.'),
+    })
+    .optional(),
+  limits: z
+    .strictObject({
+      maxSteps: z.int().positive().optional(),
+      maxTokens: z.int().positive().optional(),
+      maxCost: z.number().positive().optional().describe('US dollars.'),
+      timeout: seconds.optional().describe('Seconds for one task.'),
+    })
+    .optional(),
+  autoApply: z.boolean().optional().describe('In a conversation, apply verified work at once.'),
+});
+
+export type SettingsFile = z.infer<typeof settingsFile>;
+export type CheckSetting = z.infer<typeof check>;
+export type SandboxSettings = Required<NonNullable<SettingsFile['sandbox']>>;
+export type Limits = NonNullable<SettingsFile['limits']> & { maxSteps: number };
+
+/** Flags, environment and both files, merged. */
+export interface Settings extends Omit<SettingsFile, '$schema' | 'version' | 'checks'> {
+  /** Undefined where Belay finds the checks itself. */
+  checks?: { origin: 'flag' | 'configured'; list: CheckSetting[] };
+  protect: string[];
+  allow: string[];
+  deny: string[];
+  secrets: string[];
+  sandbox: SandboxSettings;
+  limits: Limits;
+  /** What the user should hear, such as which untrusted keys were ignored. */
+  notices: string[];
+}
+
+/** The command-line flags that override settings. */
+export interface SettingsFlags extends Partial<Limits> {
+  model?: string;
+  baseUrl?: string;
+  trust?: boolean;
+  check?: string[];
+  protect?: string[];
+  allow?: string[];
+}

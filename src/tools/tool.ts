@@ -1,0 +1,51 @@
+import type * as z from 'zod';
+import type { Action, Permit } from '../policy/types.ts';
+import type { ModelTree } from '../workspace/types.ts';
+import type { Jobs } from './jobs.ts';
+
+export interface ToolResult {
+  /** False if the call was refused or went wrong. The run goes on either way. */
+  ok: boolean;
+  /** For the model: what changed, what was left out and how to get it. */
+  output: string;
+  /** For people: a few words, such as "42 lines" or "exit 1". */
+  summary: string;
+  /** For people: the unified diff of an edit. */
+  diff?: string;
+}
+
+/** Thrown by a tool to answer the model with what is wrong and what to do instead. */
+export class Refusal extends Error {}
+
+export interface ToolContext {
+  tree: ModelTree;
+  /** The user's real checkout. An absolute path into it means the same file in the tree. */
+  checkout: string;
+  signal: AbortSignal;
+  jobs: Jobs;
+  /** A hash of each file as the model last read or wrote it, by path from the root. */
+  seen: Map<string, string>;
+  isSecretFile(path: string): boolean;
+  /** Asks the policy, and the user if need be. Throws a `Refusal` that says why not. */
+  authorize(action: Action): Promise<Permit>;
+  /** Throws a `Refusal` if the path is protected. */
+  assertUnprotected(path: string): void;
+  /** Shows a running command's output to the user. */
+  onOutput(text: string): void;
+  notify(text: string): void;
+}
+
+/** Its description is `prompts/tools/<name>.md`. */
+export interface Tool<Args = unknown, Context = ToolContext> {
+  name: string;
+  schema: z.ZodType<Args>;
+  /** Calls that only read run side by side, and are all that a question may use. */
+  readOnly: boolean;
+  /** What the call acts on, for people: a path, a pattern, a command. */
+  title(args: Args): string;
+  run(args: Args, context: Context): Promise<ToolResult>;
+}
+
+export function defineTool<Args, Context = ToolContext>(tool: Tool<Args, Context>): Tool<Args, Context> {
+  return tool;
+}

@@ -1,0 +1,51 @@
+export interface Check {
+  command: string;
+  /** From the project's root; empty at the root itself. */
+  cwd: string;
+  /** `other` is a command of the user's or the model's whose nature is unknown. */
+  kind: 'test' | 'types' | 'lint' | 'format' | 'other';
+  origin: 'detected' | 'configured' | 'flag' | 'acceptance';
+  timeout?: number;
+  /** Globs, from the project's root, of the files that it bears on. */
+  files?: string[];
+  /** A command that mends what it finds. `{files}` stands for the changed files. */
+  fix?: string;
+  junit?: string;
+  when?: 'step' | 'gate';
+}
+
+/** One named result of a check. */
+export interface Finding {
+  /** Unique in a run, and the same on another tree even if lines have moved. */
+  id: string;
+  /** As the runner shows it: `suite > title`, `test_adds`, `TS2322 in src/a.ts`. */
+  name: string;
+  /** `load` is a file or package that did not compile or import, so that its tests were not reached. */
+  kind: 'test' | 'diagnostic' | 'load';
+  status: 'passed' | 'failed' | 'skipped';
+  /** From the project's root. */
+  file?: string;
+  line?: number;
+  message?: string;
+}
+
+/** One run of one check on one tree. */
+export interface CheckRun {
+  /** `missing`: the program is not installed. `empty`: a known runner found no tests. */
+  status: 'passed' | 'failed' | 'timeout' | 'missing' | 'empty';
+  seconds: number;
+  /** The runner whose results were read. Undefined where only the exit code is known. */
+  runner?: string;
+  findings: Finding[];
+  /** The first real error in the output, within about 400 tokens. Empty after a pass. */
+  excerpt: string;
+  /** Where the sandbox caused the failure: what it withheld, and the setting that lifts it. */
+  hint?: string;
+}
+
+/** A tree's files, for finding checks without running anything. */
+export interface ProjectFiles {
+  paths: string[];
+  /** The file's text without a byte order mark, or undefined if there is none. */
+  read(path: string): Promise<string | undefined>;
+}

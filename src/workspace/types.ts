@@ -1,0 +1,99 @@
+import type { Sandbox } from '../sandbox/types.ts';
+
+/** The user's checkout, or a plain folder. */
+export interface Project {
+  /** Absolute and real. */
+  root: string;
+  /** Where the user started Belay, from `root`; empty at the root itself. */
+  subfolder: string;
+  isGit: boolean;
+}
+
+export interface Snapshot {
+  commit: string;
+  tree: string;
+}
+
+export interface FileChange {
+  path: string;
+  status: 'added' | 'modified' | 'deleted';
+}
+
+/** Reads and makes Belay's own commits. They hold files byte for byte, with no filter or line-ending conversion. */
+export interface History {
+  /** Takes commits or trees. A rename is a deletion and an addition. */
+  changes(from: string, to: string): Promise<FileChange[]>;
+  /** A unified diff that `git apply` takes. */
+  patch(from: string, to: string, options?: { paths?: string[]; context?: number; binary?: boolean }): Promise<Buffer>;
+  listFiles(commit: string): Promise<string[]>;
+  /** Undefined if the commit has no such file. */
+  readFile(commit: string, path: string): Promise<Buffer | undefined>;
+  /** `commit` with some paths replaced: by new content, or by what another commit has (or lacks) there. */
+  graft(commit: string, paths: Map<string, Uint8Array | { from: string }>): Promise<Snapshot>;
+  /** `onto` with the change from `base` to `commit`. A file that does not merge stays as `onto` has it. */
+  rebase(base: string, commit: string, onto: string): Promise<Snapshot & { conflicts: string[] }>;
+}
+
+/** Something in the model's tree that no checkpoint holds. */
+export interface LeftOut {
+  path: string;
+  /** `unappliable`: a submodule, LFS or sparse path. It was put back. */
+  why: 'huge' | 'nested-repository' | 'unappliable';
+}
+
+/** The tree that the model works in. */
+export interface ModelTree {
+  readonly sandbox: Sandbox;
+  /** Makes the files, and the HEAD that the model's git sees, those of `commit`. */
+  start(commit: string): Promise<void>;
+  /** The tree's id as its files are now. The model's HEAD and index do not move. */
+  capture(): Promise<{ tree: string; leftOut: LeftOut[] }>;
+  /** Puts files back as `commit` has them: all of them, or just `paths`. */
+  restore(commit: string, paths?: string[]): Promise<void>;
+  /** Files and folders (with a final slash) that git ignores and that did not come from the checkout. */
+  newIgnored(): Promise<string[]>;
+  /** Why a change to this path could never be applied, if so. */
+  whyUnappliable(path: string): string | undefined;
+  /** Whether the path is in an ignored file or folder that came from the checkout, such as `node_modules`. */
+  isProvided(path: string): boolean;
+}
+
+/** The tree that checks run in. It holds only a commit's files and the user's own ignored ones. */
+export interface CheckerTree {
+  readonly sandbox: Sandbox;
+  /** Makes the files those of `commit`, and removes what earlier checks left, dependency and build caches aside. */
+  checkout(commit: string): Promise<void>;
+}
+
+export interface Workspace {
+  readonly history: History;
+  /** What the user has now: HEAD with staged, unstaged and untracked work, less untracked secret files. */
+  snapshot(): Promise<Snapshot>;
+  /** Commits a tree and keeps it as `refs/belay/<run>/<name>`. */
+  keep(name: string, tree: string, parent?: string): Promise<Snapshot>;
+  /** The checkout's secret files, from its root. */
+  secretFiles(): Promise<string[]>;
+  /** Each tree is made on first use, after a `snapshot`. */
+  modelTree(): Promise<ModelTree>;
+  checkerTree(): Promise<CheckerTree>;
+  /** Ends both sandboxes and hands the trees back to the pool. */
+  close(): Promise<void>;
+}
+
+/** One task's change, as `apply` and `undo` take it. */
+export interface Change {
+  run: string;
+  task: number;
+  base: string;
+  commit: string;
+}
+
+export interface Applied {
+  files: string[];
+  /** Files merged with edits that the user made meanwhile. */
+  merged: string[];
+  /** Whether the checkout differs in any way from the tree that was checked. */
+  diverged: boolean;
+  /** Changed lock files and manifests: the user should reinstall. */
+  manifests: string[];
+}
