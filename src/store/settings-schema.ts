@@ -14,15 +14,38 @@ const check = z.strictObject({
   when: z.enum(['step', 'gate']).optional().describe('`gate` runs it only on the final tree.'),
 });
 
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' });
+const dollars = z.number().nonnegative();
+
+const price = z.strictObject({
+  input: dollars,
+  output: dollars,
+  cached: dollars.optional().describe('For input read from the provider’s cache. The default is `input`.'),
+});
+
+const mcpServer = z.strictObject({
+  command: z.string().min(1).optional(),
+  args: z.array(z.string()).optional(),
+  env: z.record(z.string(), z.string()).optional(),
+  url: httpUrl.optional(),
+});
+
 /** The one schema of `.agentrc` and of the user's `config.json`. */
 export const settingsFile = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal(1).optional(),
-  model: z.string().min(1).optional(),
-  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
-  apiKeyEnv: z.string().min(1).optional().describe('The environment variable that holds the key.'),
+  model: z.string().min(1).optional().describe('`provider/name`, or with `baseUrl` the name that the server knows.'),
+  baseUrl: httpUrl.optional().describe('The URL of an OpenAI-compatible server.'),
+  apiKeyEnv: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, such as MY_API_KEY, not the key itself')
+    .optional()
+    .describe('The environment variable that holds the key.'),
   api: z.enum(['chat', 'responses']).optional(),
-  contextWindow: z.int().positive().optional(),
+  contextWindow: z.int().positive().optional().describe('In tokens.'),
+  reasoningEffort: z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
+  modelTimeout: seconds.max(86_400).optional().describe('Seconds for which the model server may stay silent.'),
+  prices: z.record(z.string(), price).optional().describe('US dollars for a million tokens, by model name.'),
   checks: z.array(z.union([z.string().min(1), check])).optional(),
   protect: strings.optional().describe('Globs of files that the model may not change.'),
   allow: strings.optional().describe('Grants.'),
@@ -44,11 +67,13 @@ export const settingsFile = z.strictObject({
       timeout: seconds.optional().describe('Seconds for one task.'),
     })
     .optional(),
+  mcpServers: z.record(z.string(), mcpServer).optional(),
   autoApply: z.boolean().optional().describe('In a conversation, apply verified work at once.'),
 });
 
 export type SettingsFile = z.infer<typeof settingsFile>;
 export type CheckSetting = z.infer<typeof check>;
+export type Price = z.infer<typeof price>;
 export type SandboxSettings = Required<NonNullable<SettingsFile['sandbox']>>;
 export type Limits = NonNullable<SettingsFile['limits']> & { maxSteps: number };
 

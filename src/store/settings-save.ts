@@ -1,0 +1,47 @@
+import { chmodSync, existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { applyEdits, modify } from 'jsonc-parser';
+import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { makePrivateDir } from './files.ts';
+import { parseSettings, projectSettingsPath, readSettingsBytes, userSettingsPath } from './settings-file.ts';
+import type { SettingsFile } from './settings-schema.ts';
+import { grantTrust, sensitiveKeysOf, trustOf } from './trust.ts';
+
+/** Replaces a file in one step, and keeps its mode. */
+function replaceFile(file: string, text: string): void {
+  const draft = `${file}.${process.pid}.tmp`;
+  makePrivateDir(path.dirname(file));
+  writeFileSync(draft, text, { flag: 'wx' });
+  if (existsSync(file)) chmodSync(draft, statSync(file).mode);
+  renameSync(draft, file);
+}
+
+/** Sets one key, or with `undefined` removes it. The file keeps its comments, line ends and byte order mark. */
+export function saveSetting<Key extends keyof SettingsFile>(
+  file: 'user' | { root: string },
+  key: Key,
+  value: SettingsFile[Key],
+): void {
+  const named = file === 'user' ? userSettingsPath() : projectSettingsPath(file.root);
+  const target = existsSync(named) ? realpathSync(named) : named;
+  if (file !== 'user' && target !== named && !target.startsWith(realpathSync(file.root) + path.sep)) {
+    throw new UsageError(`${named} is a link that leads out of the project. Set "${key}" in it yourself.`);
+  }
+
+  const stored = readSettingsBytes(target).toString();
+  const mark = stored.startsWith('\ufeff') ? '\ufeff' : '';
+  const text = stored.slice(mark.length);
+  const before = parseSettings(named, text);
+  const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: text.match(/^ +(?=")/m)?.[0].length ?? 2 };
+  const edited = applyEdits(text, modify(text, [key], value, { formattingOptions }));
+  const after = parseSettings(named, edited);
+  try {
+    replaceFile(target, mark + edited + (text ? '' : '\n'));
+  } catch (error) {
+    throw codeOf(error) ? new UsageError(`Cannot save "${key}" in ${named}: ${messageOf(error)}.`) : error;
+  }
+
+  // The user's own change needs no fresh trust, but it must not vouch for what others wrote.
+  if (file === 'user' || !sensitiveKeysOf(after).length) return;
+  if (!sensitiveKeysOf(before).length || trustOf(file.root, before) === 'trusted') grantTrust(file.root, after);
+}

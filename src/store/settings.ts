@@ -1,0 +1,127 @@
+import { UsageError } from '../core/errors.ts';
+import { findFaults } from './settings-errors.ts';
+import { projectSettingsPath, readSettings, userSettingsPath } from './settings-file.ts';
+import type { Limits, Settings, SettingsFile, SettingsFlags } from './settings-schema.ts';
+import { type SensitiveKey, sensitiveKeysOf, trustOf } from './trust.ts';
+
+export { saveSetting } from './settings-save.ts';
+
+const DEFAULT_LIMITS = { maxSteps: 100 };
+
+/** Later layers win. */
+type Layers = SettingsFile[];
+
+function withoutUndefined<T extends object>(object: T): T {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}
+
+/** Holds values from outside the files to the files' schema, and names a fault as the user wrote it. */
+function checked(layer: SettingsFile, nameOf: (key: string) => string): SettingsFile {
+  const [fault] = findFaults(layer);
+  if (!fault) return withoutUndefined(layer);
+  const key = fault.path.findLast((step) => typeof step === 'string');
+  throw new UsageError(`${nameOf(String(key))} ${fault.text}`);
+}
+
+function flagLayer(flags: SettingsFlags): SettingsFile {
+  const { model, baseUrl, protect, allow, maxSteps, maxTokens, maxCost, timeout } = flags;
+  const checks = flags.check?.length ? flags.check : undefined;
+  const limits = withoutUndefined({ maxSteps, maxTokens, maxCost, timeout });
+  const flagOf = (key: string) => (key === 'checks' ? '--check' : `--${key.replace(/[A-Z]/, '-$&').toLowerCase()}`);
+  return checked({ model, baseUrl, protect, allow, checks, limits }, flagOf);
+}
+
+function environmentLayer(): SettingsFile {
+  const model = process.env.BELAY_MODEL?.trim() || undefined;
+  const baseUrl = process.env.OPENAI_BASE_URL?.trim() || undefined;
+  return checked({ model, baseUrl }, () => 'OPENAI_BASE_URL');
+}
+
+function latest<Key extends keyof SettingsFile>(layers: Layers, key: Key): SettingsFile[Key] {
+  return layers.findLast((layer) => layer[key] !== undefined)?.[key];
+}
+
+/** The server that requests go to: a URL, a provider, or the empty string for the default provider. */
+function destinationOf(layers: Layers): string {
+  return latest(layers, 'baseUrl') ?? latest(layers, 'model')?.match(/^[^/]*(?=\/)/)?.[0] ?? '';
+}
+
+/** A file's `apiKeyEnv` is for the server that the file names, and must not follow `--model` to another. */
+function withoutStaleKeys(layer: SettingsFile, index: number, layers: Layers): SettingsFile {
+  const namesServer = layer.model !== undefined || layer.baseUrl !== undefined;
+  const redirected = destinationOf(layers.slice(0, index + 1)) !== destinationOf(layers);
+  const otherModel = layer.model !== undefined && layer.model !== latest(layers, 'model');
+  return withoutUndefined({
+    ...layer,
+    ...(namesServer && redirected && { apiKeyEnv: undefined, api: undefined }),
+    ...(otherModel && { contextWindow: undefined }),
+  });
+}
+
+/** What is left of an untrusted project's settings: nothing that loosens the user's or redirects their data. */
+function restrict(project: SettingsFile, user: SettingsFile): { kept: SettingsFile; ignored: string[] } {
+  const isHarmless = (key: SensitiveKey) => {
+    if (key === 'autoApply') return !project.autoApply;
+    // Even a bare name redirects, if it moves a user of a local model to the default provider.
+    if (key === 'model') return !destinationOf([{ model: project.model }]) && !redirects(project.model, user);
+    return key === 'limits';
+  };
+  const ignored: string[] = sensitiveKeysOf(project).filter((key) => !isHarmless(key));
+  const kept: SettingsFile = Object.fromEntries(Object.entries(project).filter(([key]) => !ignored.includes(key)));
+
+  const ceilings: Limits = { ...DEFAULT_LIMITS, ...user.limits };
+  kept.limits = {};
+  for (const [key, value] of Object.entries(project.limits ?? {}) as [keyof Limits, number][]) {
+    if (value <= (ceilings[key] ?? Infinity)) kept.limits[key] = value;
+    else ignored.push(`limits.${key}`);
+  }
+  return { kept, ignored };
+}
+
+function redirects(model: string | undefined, user: SettingsFile): boolean {
+  return destinationOf([user, { model }]) !== destinationOf([user]);
+}
+
+function projectLayer(root: string, user: SettingsFile, flags: SettingsFlags): [SettingsFile, string[]] {
+  const project = readSettings(projectSettingsPath(root));
+  const trust = flags.trust ? 'trusted' : trustOf(root, project);
+  if (trust === 'trusted') return [project, []];
+  const { kept, ignored } = restrict(project, user);
+  if (!ignored.length) return [kept, []];
+  const why = trust === 'lapsed' ? 'has changed since you trusted it' : 'is not trusted yet';
+  return [kept, [`Ignored ${ignored.join(', ')} in .agentrc, which ${why}. Read it, then run \`belay trust\`.`]];
+}
+
+function merge(layers: Layers): Omit<Settings, 'checks' | 'notices'> {
+  const { $schema, version, checks, ...values }: SettingsFile = Object.assign({}, ...layers.map(withoutStaleKeys));
+  const union = (pick: (layer: SettingsFile) => string[] | undefined) => [
+    ...new Set(layers.flatMap((layer) => pick(layer) ?? [])),
+  ];
+  return {
+    ...values,
+    protect: union((layer) => layer.protect),
+    allow: union((layer) => layer.allow),
+    deny: union((layer) => layer.deny),
+    secrets: union((layer) => layer.secrets),
+    sandbox: {
+      read: union((layer) => layer.sandbox?.read),
+      write: union((layer) => layer.sandbox?.write),
+      env: union((layer) => layer.sandbox?.env),
+    },
+    limits: Object.assign({}, DEFAULT_LIMITS, ...layers.map((layer) => layer.limits)),
+    prices: Object.assign({}, ...layers.map((layer) => layer.prices)),
+  };
+}
+
+/** Flags, then the environment, then the project's `.agentrc`, then the user's `config.json`. */
+export function loadSettings(root: string, flags: SettingsFlags): Settings {
+  const user = readSettings(userSettingsPath());
+  const [project, notices] = projectLayer(root, user, flags);
+  const layers = [user, project, environmentLayer(), flagLayer(flags)];
+  const settings: Settings = { ...merge(layers), notices };
+
+  const list = latest(layers, 'checks')?.map((check) => (typeof check === 'string' ? { command: check } : check));
+  if (list) settings.checks = { origin: flags.check?.length ? 'flag' : 'configured', list };
+  if (Object.keys(settings.mcpServers ?? {}).length) notices.push('Ignored mcpServers: Belay has no MCP client.');
+  return settings;
+}
