@@ -1,4 +1,4 @@
-import { rm } from 'node:fs/promises';
+import { copyFile, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -23,3 +23,8 @@ await build({
   banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
   logLevel: 'warning',
 });
+
+// The shell parser loads these when a command first needs it.
+for (const name of ['web-tree-sitter', 'tree-sitter-bash']) {
+  await copyFile(new URL(import.meta.resolve(`${name}/${name}.wasm`)), `${root}dist/${name}.wasm`);
+}

@@ -28,3 +28,21 @@ export interface Decision {
   undoable: boolean;
   permit: Permit;
 }
+
+export interface SimpleCommand {
+  /** Leading assignments, the program and its arguments, unquoted. */
+  words: string[];
+  /** Whether some word is only known once the shell has run: a variable, a glob, a substitution. */
+  expands: boolean;
+  /** Its here-document or here-string. */
+  input?: string;
+}
+
+/** What a piece of shell text would run. */
+export interface Script<Command = SimpleCommand> {
+  commands: Command[];
+  /** Whether it redirects to or from a file. */
+  opensFiles: boolean;
+  /** If false, `commands` is a guess: enough to refuse by, never to allow by. */
+  understood: boolean;
+}

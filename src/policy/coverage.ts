@@ -1,0 +1,79 @@
+// Whether the user's grants cover a command, and if not, which narrow ones would.
+import { isCommandPattern } from './grants.ts';
+import { isHarmless, type Part } from './parts.ts';
+import { allows, exactPattern, hasWildcard, isVerbatim, patternWords } from './patterns.ts';
+import type { Recognised } from './recognise.ts';
+
+export interface KnownPart extends Part {
+  known: Recognised[];
+}
+
+export interface Request {
+  command: string;
+  parts: KnownPart[];
+  opensFiles: boolean;
+  /** Named grants that the command would run with. All of its parts share them. */
+  needs: string[];
+}
+
+export const alwaysAsks = (part: KnownPart) => part.known.some(({ rule }) => rule.alwaysAsks);
+
+function fitsPart(pattern: string, part: KnownPart, needs: string[]): boolean {
+  if (!part.faithfulForms.some((words) => allows(pattern, words))) return false;
+  if (!hasWildcard(pattern)) return true;
+  // `git *` does not say that pushing is fine.
+  const spelled = patternWords(pattern).map((word) => word.replace(/.*\/|\*$/g, ''));
+  const grave = part.known.filter(({ rule }) => rule.alwaysAsks);
+  if (grave.length) return grave.every(({ name }) => name.every((word) => spelled.includes(word)));
+  // Whoever grants `npm install *` means the download, and not install scripts run with all their rights.
+  return part.known.length === 0 || !needs.some((need) => need === 'host' || need === 'secrets');
+}
+
+/** The parts that need a pattern, when `needs` come from no broad grant. */
+function partsToGrant({ parts }: Request, needs: string[]): KnownPart[] {
+  if (needs.length === 0) return parts.filter(alwaysAsks);
+  const acting = parts.filter((part) => !isHarmless(part, needs.includes('host')));
+  return acting.length ? acting : parts;
+}
+
+/** The grants among `allow` that together cover the request; undefined if they do not. */
+export function coveringGrants(request: Request, allow: string[]): string[] | undefined {
+  const broad = request.needs.filter((need) => allow.includes(need));
+  const rest = request.needs.filter((need) => !broad.includes(need));
+  if (isVerbatim(request.command) && allow.includes(request.command)) return [request.command];
+  // A redirection is the shell's doing, so no program's pattern speaks for it.
+  if (rest.length && (request.opensFiles ? rest.join() !== 'network' : request.parts.length === 0)) return undefined;
+  if (rest.length && request.opensFiles && /\/dev\/(?:tcp|udp)/.test(request.command)) return undefined;
+
+  const patterns = allow.filter(isCommandPattern);
+  const used = partsToGrant(request, rest).map((part) => patterns.find((pattern) => fitsPart(pattern, part, rest)));
+  return used.every((pattern) => pattern !== undefined) ? [...new Set([...broad, ...used])] : undefined;
+}
+
+function exactGrant(part: Part): string {
+  const pattern = exactPattern(part.forms[0] ?? []);
+  return isCommandPattern(pattern) ? pattern : `'${pattern}'`;
+}
+
+/** `npm install *` for a download; for anything graver, the command itself. */
+function patternFor(part: KnownPart): string {
+  const last = part.known[0]?.name.at(-1) ?? '';
+  const words = part.faithfulForms.findLast((form) => form.includes(last));
+  if (!words || alwaysAsks(part)) return exactGrant(part);
+  return `${exactPattern(words.slice(0, words.indexOf(last) + 1))} *`;
+}
+
+/**
+ * The narrowest grants that would cover a request. A program that no rule knows may be the model's own script, so a
+ * pattern for it would be no narrower than what it needs, and would reach to `host`: it is offered the need itself.
+ */
+export function lackingGrants(request: Request, allow: string[]): string[] {
+  const { command, parts, needs } = request;
+  const known = parts.filter((part) => part.known.length > 0);
+  const grave = known.filter(alwaysAsks).map(exactGrant);
+  const offers = needs.includes('host')
+    ? [grave, isVerbatim(command) ? [command] : parts.map(exactGrant)]
+    : [grave, known.map(patternFor), [...grave, ...needs], [command]];
+  const offer = offers.find((grants) => coveringGrants(request, [...allow, ...grants])) ?? [];
+  return [...new Set(offer)].filter((grant) => !allow.includes(grant));
+}

@@ -1,0 +1,116 @@
+import { listSome, oneLine } from '../core/text.ts';
+import { alwaysAsks, coveringGrants, lackingGrants, type Request } from './coverage.ts';
+import { isCommandPattern, portOf, standingAccess } from './grants.ts';
+import { isHarmless, partsOf } from './parts.ts';
+import { denies } from './patterns.ts';
+import { mentionsKnownProgram, recognise } from './recognise.ts';
+import type { Action, Decision, Permit, Rules } from './types.ts';
+
+const NOTHING: Permit = { network: false, ports: [], secrets: false, host: false };
+
+/** What a command may name in `needs`, ports aside. */
+const NEEDS = new Map([
+  ['network', 'It asks for the network, and what it sends cannot be taken back.'],
+  ['secrets', 'It asks to read secret files.'],
+  ['host', 'It asks to run in your real checkout, unconfined, with your credentials and no undo.'],
+]);
+
+const isNeed = (grant: string) => NEEDS.has(grant) || portOf(grant) !== undefined;
+const deniedBy = (rule: string) => `The deny rule "${rule}" forbids it.`;
+
+/** Whether an action may go ahead. It depends on nothing but its arguments: no text of the model's is a grant. */
+export async function decide(action: Action, rules: Rules): Promise<Decision> {
+  switch (action.kind) {
+    case 'command':
+      return decideCommand(action.command, action.needs, rules);
+    case 'read-secret':
+      return decideByGrant('secrets', rules, {
+        action: `read ${action.path}`,
+        reason: `${action.path} is a secret file, and what the model reads goes to its provider.`,
+        undoable: false,
+        permit: { ...NOTHING, secrets: true },
+      });
+    case 'test-changes':
+      return decideByGrant('test-changes', rules, {
+        action: `change what tests expect: ${listSome(action.tests)}`,
+        reason: 'These tests, as they were at the start, no longer pass or no longer run.',
+        undoable: true,
+        permit: NOTHING,
+      });
+  }
+}
+
+function decideByGrant(grant: string, rules: Rules, facts: Omit<Decision, 'verdict' | 'grants'>): Decision {
+  if (rules.deny.includes(grant)) {
+    return { ...facts, verdict: 'deny', reason: deniedBy(grant), grants: [grant], permit: NOTHING };
+  }
+  return { ...facts, verdict: rules.allow.includes(grant) ? 'allow' : 'ask', grants: [grant] };
+}
+
+async function decideCommand(command: string, named: string[], rules: Rules): Promise<Decision> {
+  const allow = rules.allow.filter((grant) => !rules.deny.includes(grant));
+  const permitFor = (needs: string[]) => ({ ...standingAccess(needs, rules.deny), host: needs.includes('host') });
+  const standing = allow.filter((grant) => grant !== 'host');
+  const refuse = (reason: string, grants: string[]): Decision => {
+    return { verdict: 'deny', action: command, reason, grants, undoable: false, permit: NOTHING };
+  };
+
+  // A pattern in `needs` adds nothing: the command itself is matched.
+  const unknown = named.find((need) => !isNeed(need) && !need.includes(' '));
+  if (unknown !== undefined) return refuse(`"${unknown}" is no need. Use network, port:N, secrets or host.`, []);
+  const hasDenyPatterns = rules.deny.some(isCommandPattern);
+  if (!named.length && !hasDenyPatterns && !mentionsKnownProgram(command)) {
+    return needsNoGrant(command, permitFor(standing), rules);
+  }
+
+  const { commands, opensFiles, understood } = await partsOf(command);
+  const parts = commands.map((part) => ({ ...part, known: recognise(part) }));
+  const implied = parts.some(({ known }) => known.some(({ rule }) => rule.network)) ? ['network'] : [];
+  const needs = [...new Set([...named.filter(isNeed), ...implied])];
+  const forms = parts.flatMap((part) => part.forms);
+  const denial = rules.deny.find((rule) =>
+    isCommandPattern(rule) ? rule === command || forms.some((words) => denies(rule, words)) : needs.includes(rule),
+  );
+  if (denial) return refuse(deniedBy(denial), [denial]);
+  if (!needs.length && !parts.some(alwaysAsks)) {
+    return needsNoGrant(command, understood ? permitFor(standing) : NOTHING, rules);
+  }
+
+  // The host has everything else as well.
+  const request = { command, parts, opensFiles, needs: needs.includes('host') ? ['host'] : needs };
+  const facts = { action: command, undoable: false, permit: permitFor([...standing, ...needs]) };
+  const reason = explain(request);
+  if (!understood) {
+    const unparsed = 'Belay cannot tell all that this command would run, so no grant covers it. Simpler ones may be.';
+    return { ...facts, verdict: 'ask', reason: `${reason} ${unparsed}`, grants: [] };
+  }
+  const used = coveringGrants(request, allow);
+  if (used) return { ...facts, verdict: 'allow', reason, grants: used };
+  return { ...facts, verdict: 'ask', reason: reason + riders(request), grants: lackingGrants(request, allow) };
+}
+
+function needsNoGrant(command: string, permit: Permit, { confined }: Rules): Decision {
+  const undoable = confined && !permit.network && permit.ports.length === 0;
+  const reason = confined
+    ? `It runs confined${undoable ? ', and a rollback takes back what it changes' : ', with the access you granted'}.`
+    : 'This machine has no confinement, and you let Belay work without it.';
+  return { verdict: 'allow', action: command, reason, grants: [], undoable, permit };
+}
+
+function explain({ parts, needs }: Request): string {
+  const known = parts.flatMap((part) => part.known.slice(0, 1));
+  const unexplained = needs.filter((need) => need !== 'network' || !known.some(({ rule }) => rule.network));
+  const sentences = [
+    ...known.map(({ name, rule }) => `\`${name.join(' ')}\` ${rule.reason}.`),
+    ...unexplained.map((need) => NEEDS.get(need) ?? `It asks to reach port ${portOf(need)} on your machine.`),
+  ];
+  return [...new Set(sentences)].join(' ');
+}
+
+/** Points out what would share a recognised command's permit. */
+function riders({ parts, needs }: Request): string {
+  const others = parts.filter((part) => !part.known.length && !isHarmless(part, needs.includes('host')));
+  if (!needs.length || !others.length || parts.every((part) => !part.known.length)) return '';
+  const names = others.map(({ forms }) => `\`${oneLine(forms[0]?.join(' ') ?? '', 40)}\``);
+  return ` ${listSome(names, 3)} would get the same access, unless run separately.`;
+}

@@ -1,0 +1,50 @@
+import { closest, distance } from 'fastest-levenshtein';
+import type { Access } from '../sandbox/types.ts';
+import { hasOpenQuote, isVerbatim, patternWords } from './patterns.ts';
+
+const NAMED_GRANTS = ['network', 'host', 'secrets', 'unconfined', 'test-changes', 'known-failures'];
+
+export function portOf(grant: string): number | undefined {
+  const port = Number(/^port:([1-9]\d*)$/.exec(grant)?.[1]);
+  return port <= 65535 ? port : undefined;
+}
+
+export function isCommandPattern(grant: string): boolean {
+  return !NAMED_GRANTS.includes(grant) && portOf(grant) === undefined;
+}
+
+/** One word is a command pattern too, so only a near miss counts as a slip. */
+function intendedName(word: string): string | undefined {
+  const name = closest(word, NAMED_GRANTS);
+  const letters = (text: string) => [...text].sort().join('');
+  const isNear = distance(word, name) <= (name.length > 4 ? 2 : 1) || letters(word) === letters(name);
+  return isNear ? name : undefined;
+}
+
+/** What is wrong with a grant that a user typed, if anything. */
+export function checkGrant(grant: string): string | undefined {
+  if (!isCommandPattern(grant)) return undefined;
+  const typed = grant.trim().toLowerCase();
+  const fault = (remedy: string) => `"${grant}" is not a grant. ${remedy}`;
+  if (!typed) return fault(`Give a command pattern such as "npm install *", port:N, or ${NAMED_GRANTS.join(', ')}.`);
+  if (/^(?:ports?(?:$|[:=]| ?\d)|\d+$)/.test(typed)) return fault('Name one port from 1 to 65535, as in port:5432.');
+
+  const name = intendedName(typed);
+  if (name) return fault(`Did you mean "${name}"?`);
+  const [first = ''] = typed.split(/[,:=]/);
+  if (NAMED_GRANTS.includes(first)) return fault(`"${first}" stands alone: give each grant separately.`);
+  if (/^\w+\(.*\)$/.test(typed)) return fault('Write the command itself, as in "npm install *".');
+  if (!isVerbatim(grant)) return hasOpenQuote(grant) ? fault('Close its quote.') : undefined;
+  if (!patternWords(grant).includes('*')) return undefined;
+  return fault('A pattern fits one command, with no operator such as | or &&. Give one for each part.');
+}
+
+/** What every confined command gets, checks included. */
+export function standingAccess(allow: string[], deny: string[]): Access {
+  const held = allow.filter((grant) => !deny.includes(grant));
+  return {
+    network: held.includes('network'),
+    ports: [...new Set(held.flatMap((grant) => portOf(grant) ?? []))],
+    secrets: held.includes('secrets'),
+  };
+}
