@@ -7,6 +7,11 @@ export interface Project {
   /** Where the user started Belay, from `root`; empty at the root itself. */
   subfolder: string;
   isGit: boolean;
+  /** The repository that keeps Belay's refs: the user's, or for a plain folder Belay's own. */
+  gitDir: string;
+  /** The folder of that repository's objects. */
+  objects: string;
+  objectFormat: string;
 }
 
 export interface Snapshot {

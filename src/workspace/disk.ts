@@ -1,0 +1,32 @@
+import { lstatSync, type Stats } from 'node:fs';
+import { codeOf } from '../core/errors.ts';
+import { type Name, onDisk, parentsOf } from './names.ts';
+
+function statOf(root: string, name: Name): Stats | undefined {
+  try {
+    return lstatSync(onDisk(root, name), { throwIfNoEntry: false });
+  } catch (error) {
+    if (codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** The file or symlink that stands where a name needs a folder, if any. */
+export function obstacleAbove(root: string, name: Name): Name | undefined {
+  for (const parent of parentsOf(name)) {
+    const stats = statOf(root, parent);
+    if (!stats) return undefined;
+    if (!stats.isDirectory()) return parent;
+  }
+  return undefined;
+}
+
+/** What is at a name. As in git, nothing lies beyond a symlink. */
+export function look(root: string, name: Name): Stats | undefined {
+  return obstacleAbove(root, name) ? undefined : statOf(root, name);
+}
+
+/** Whether git can hold it. */
+export function isStorable(stats: Stats | undefined): stats is Stats {
+  return stats !== undefined && (stats.isFile() || stats.isSymbolicLink());
+}

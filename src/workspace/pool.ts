@@ -1,0 +1,86 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { codeOf } from '../core/errors.ts';
+import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
+import { tryLock } from '../store/lock.ts';
+import { projectDir } from '../store/paths.ts';
+import type { Name } from './names.ts';
+import type { Project } from './types.ts';
+
+export const ROLES = ['model', 'checker'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** A folder that one run at a time has to itself: the snapshot's index and both trees. The next run reuses it. */
+export interface Slot {
+  dir: string;
+  release(): void;
+}
+
+/** The number is the version of a slot's layout. */
+export function poolDir(project: Project): string {
+  return path.join(projectDir(project.root), 'pool-1');
+}
+
+export function snapshotIndex(slotDir: string): string {
+  return path.join(slotDir, 'snapshot/index');
+}
+
+export function takeSlot(project: Project): Slot {
+  for (let number = 0; ; number += 1) {
+    const dir = path.join(poolDir(project), String(number));
+    const release = tryLock(dir);
+    if (release) return { dir, release };
+  }
+}
+
+function touchedFile(slot: Slot, role: Role): string {
+  return path.join(slot.dir, `${role}.touched`);
+}
+
+function readTouched(slot: Slot, role: Role): Name[] {
+  return JSON.parse(readTextIfPresent(touchedFile(slot, role)) ?? '[]');
+}
+
+/**
+ * Notes files that the user has written. A pooled copy may have the same bytes and an older time than the user's
+ * last build, which make and cargo would then take for fresh, so each tree writes these anew.
+ */
+export function noteTouched(slot: Slot, names: Name[]): void {
+  for (const role of ROLES) {
+    if (!names.length || !existsSync(path.join(slot.dir, role))) continue;
+    writePrivateFile(touchedFile(slot, role), JSON.stringify([...new Set([...readTouched(slot, role), ...names])]));
+  }
+}
+
+export async function handleTouched(slot: Slot, role: Role, rewrite: (names: Name[]) => Promise<void>) {
+  await rewrite(readTouched(slot, role));
+  rmSync(touchedFile(slot, role), { force: true });
+}
+
+function trashDir(project: Project): string {
+  return path.join(projectDir(project.root), 'trash');
+}
+
+/** Takes a file or folder away at once. `emptyTrash` does the slow part. */
+export function discard(project: Project, target: string): void {
+  makePrivateDir(trashDir(project));
+  try {
+    renameSync(target, path.join(trashDir(project), randomUUID()));
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+}
+
+/** Returns at once: a process of its own does the removing, and outlives Belay if need be. */
+export function emptyTrash(project: Project): void {
+  const cwd = trashDir(project);
+  const items = existsSync(cwd) ? readdirSync(cwd) : [];
+  if (!items.length) return;
+  // Overlay work folders and Go's module cache are unwritable. Unlike chmod itself, find follows no symlink it is given.
+  const script = 'rm -rf -- "$@" || { find "$@" -type d -prune -exec chmod -R u+rwx {} +; rm -rf -- "$@"; }';
+  const remover = spawn('nice', ['sh', '-c', script, 'sh', ...items], { cwd, detached: true, stdio: 'ignore' });
+  // What is left now goes the next time.
+  remover.on('error', () => {}).unref();
+}

@@ -1,0 +1,91 @@
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { projectDir, stateDir } from '../store/paths.ts';
+import { ExitError, line, userGit } from './git.ts';
+import { BYTECODE_FOLDER, DEPENDENCY_FOLDERS, isOverLimit, UNTRACKED_LIMIT } from './limits.ts';
+import type { Project } from './types.ts';
+
+/** Belay's own git folder for the checkout at `root`. */
+export function storeDir(root: string): string {
+  return path.join(projectDir(root), 'git');
+}
+
+export function folderTooLarge(root: string): UsageError {
+  return new UsageError(
+    `${root} is no git repository and holds more than ${UNTRACKED_LIMIT}, too much to copy for a safe undo. ` +
+      'Start Belay in a smaller folder inside it, or run `git init` there and list what is large in .gitignore.',
+  );
+}
+
+async function findRepository(dir: string): Promise<Project | undefined> {
+  const question = ['rev-parse', '--show-toplevel', '--absolute-git-dir', '--show-object-format', '--git-path'];
+  try {
+    const answer = await line(userGit(dir)([...question, 'objects'], { env: { LC_ALL: 'C' } }));
+    const [top = '', gitDir = '', objectFormat = '', objects = ''] = answer.split('\n');
+    const root = realpathSync(top);
+    const subfolder = path.relative(root, dir);
+    return { root, subfolder, isGit: true, gitDir, objectFormat, objects: realpathSync(path.resolve(dir, objects)) };
+  } catch (error) {
+    if (!(error instanceof ExitError)) throw error;
+    if (error.stderr.includes('not a git repository (or any')) return undefined;
+    if (error.stderr.includes('must be run in a work tree')) {
+      throw new UsageError(`${dir} is git's own folder, not a checkout. Start Belay among the project's files.`);
+    }
+    throw new UsageError(`Git cannot open the repository at ${dir}. ${error.message}`);
+  }
+}
+
+/** Stops counting at the limit, so a huge folder is refused as quickly as one just over it. */
+function assertSmall(root: string): void {
+  const skipped = new Set([...DEPENDENCY_FOLDERS, BYTECODE_FOLDER]);
+  const folders = [root];
+  let files = 0;
+  let bytes = 0;
+  for (const folder of folders) {
+    for (const entry of readableEntries(folder)) {
+      const file = path.join(folder, entry.name);
+      if (entry.isDirectory()) {
+        if (!skipped.has(entry.name) && !existsSync(path.join(file, '.git'))) folders.push(file);
+        continue;
+      }
+      files += 1;
+      bytes += lstatSync(file, { throwIfNoEntry: false })?.size ?? 0;
+      if (isOverLimit(files, bytes)) throw folderTooLarge(root);
+    }
+  }
+}
+
+/** A folder that cannot be read counts as empty, as it does for git. */
+export function readableEntries(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+function holdsState(root: string): boolean {
+  return `${stateDir()}/`.startsWith(path.join(root, '/'));
+}
+
+export async function openProject(dir: string): Promise<Project> {
+  if (!existsSync(dir) || !statSync(dir).isDirectory()) {
+    throw new UsageError(`There is no folder ${path.resolve(dir)}. Check the path.`);
+  }
+  const root = realpathSync.native(dir);
+  if (holdsState(root)) {
+    throw new UsageError(
+      `Belay cannot work on all of ${root}, since it keeps its runs in ${stateDir()}. ` +
+        'Start it in a project folder, or point XDG_STATE_HOME outside this one.',
+    );
+  }
+  const repository = await findRepository(root);
+  // A home folder under git holds settings. The folders in it are projects of their own.
+  if (repository && !holdsState(repository.root)) return repository;
+
+  const gitDir = storeDir(root);
+  // A folder that has grown since its last run must still take `undo`. The next snapshot refuses it.
+  if (!existsSync(gitDir)) assertSmall(root);
+  return { root, subfolder: '', isGit: false, gitDir, objects: path.join(gitDir, 'objects'), objectFormat: 'sha1' };
+}

@@ -1,0 +1,102 @@
+import { appendFileSync, existsSync, mkdtempSync, renameSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import path from 'node:path';
+import { makePrivateDir, writePrivateFile } from '../store/files.ts';
+import { projectDir } from '../store/paths.ts';
+import { type Git, launch, line, userGit } from './git.ts';
+import { storeDir } from './project.ts';
+import type { Project, Snapshot } from './types.ts';
+
+/** These outrank every .gitattributes, so no file picks a filter, a conversion or a driver, or hides from a diff. */
+export const RAW_ATTRIBUTES = '* -text -ident !eol !filter !working-tree-encoding !diff !merge\n';
+
+const CONFIG = `[core]
+  hooksPath = /dev/null
+  logAllRefUpdates = false
+  quotePath = false
+  protectHFS = true
+[gc]
+  auto = 0
+`;
+
+export const BELAY_IDENTITY = { name: 'Belay', email: 'belay@localhost' };
+
+export const AS_BELAY = {
+  GIT_AUTHOR_NAME: BELAY_IDENTITY.name,
+  GIT_AUTHOR_EMAIL: BELAY_IDENTITY.email,
+  GIT_COMMITTER_NAME: BELAY_IDENTITY.name,
+  GIT_COMMITTER_EMAIL: BELAY_IDENTITY.email,
+};
+
+/** With no HOME, git finds no settings, ignore file or attributes of the user's. */
+export function bareEnvironment(): Record<string, string> {
+  return { PATH: process.env.PATH ?? '', LC_ALL: 'C', GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
+}
+
+interface Place {
+  workTree?: string;
+  index?: string;
+  env?: Record<string, string>;
+  prefix?: string[];
+}
+
+/** Git on Belay's own folder and the project's objects. It treats every file as plain bytes. */
+export function rawGit(project: Project, { workTree, index, env, prefix }: Place = {}): Git {
+  const base = {
+    ...bareEnvironment(),
+    GIT_DIR: storeDir(project.root),
+    GIT_OBJECT_DIRECTORY: project.objects,
+    ...(workTree && { GIT_WORK_TREE: workTree }),
+    ...(index && { GIT_INDEX_FILE: index }),
+    ...env,
+  };
+  const cwd = workTree ?? projectDir(project.root);
+  return (args, options) => launch('git', args, { ...options, cwd, prefix, env: { ...base, ...options?.env } });
+}
+
+/** Git on the repository that keeps Belay's refs. */
+export function refsGit(project: Project): Git {
+  return project.isGit ? userGit(project.root) : rawGit(project);
+}
+
+export function scratchRoot(project: Project): string {
+  return path.join(projectDir(project.root), 'scratch');
+}
+
+/** Lends `work` an empty private folder. Its name starts with the process id, by which `clean` knows a dead one. */
+export async function withScratch<T>(project: Project, work: (dir: string) => Promise<T>): Promise<T> {
+  makePrivateDir(scratchRoot(project));
+  const dir = mkdtempSync(path.join(scratchRoot(project), `${process.pid}-`));
+  try {
+    return await work(dir);
+  } finally {
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+export async function ensureStore(project: Project): Promise<void> {
+  const store = storeDir(project.root);
+  if (existsSync(store)) return;
+  await withScratch(project, async (draft) => {
+    const init = ['init', '--quiet', '--bare', '--template=', `--object-format=${project.objectFormat}`];
+    await launch('git', init, { cwd: draft, env: bareEnvironment() });
+    appendFileSync(path.join(draft, 'config'), CONFIG);
+    writePrivateFile(path.join(draft, 'info/attributes'), RAW_ATTRIBUTES);
+    try {
+      renameSync(draft, store);
+    } catch (error) {
+      // Another run may have been quicker.
+      if (!existsSync(store)) throw error;
+    }
+  });
+}
+
+export async function commitTree(project: Project, tree: string, message: string, parent?: string): Promise<Snapshot> {
+  const args = ['commit-tree', tree, '-m', message, ...(parent ? ['-p', parent] : [])];
+  return { tree, commit: await line(rawGit(project)(args, { env: AS_BELAY })) };
+}
+
+/** A partial clone lacks the files outside its sparse checkout, and trees may name them all the same. */
+export function writeTree(git: Git): Promise<string> {
+  return line(git(['write-tree', '--missing-ok']));
+}

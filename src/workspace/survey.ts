@@ -1,0 +1,187 @@
+import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { configDir } from '../store/paths.ts';
+import { isStorable, look } from './disk.ts';
+import { type Entry, SUBMODULE } from './entries.ts';
+import { type Git, line, unlessRefused, userGit } from './git.ts';
+import {
+  BUILD_CACHES,
+  BYTECODE_FOLDER,
+  DEPENDENCY_FOLDERS,
+  HUGE_FILE_BYTES,
+  isOverLimit,
+  UNTRACKED_LIMIT,
+} from './limits.ts';
+import { type Name, onDisk, parentsOf, records, toText, withoutSlash } from './names.ts';
+import { folderTooLarge, readableEntries } from './project.ts';
+import { rawGit } from './store.ts';
+import type { Project } from './types.ts';
+
+/** Why a path stays as the user has it, in every tree. */
+export type Pin = 'submodule' | 'lfs' | 'sparse' | 'repository' | 'huge' | 'unreadable';
+
+export type IsSecretFile = (path: string) => boolean;
+
+/** The user's checkout, sorted by how each path gets into a tree. */
+export interface Survey {
+  /** Read from the disk. A tracked file may be gone from it. */
+  tracked: Name[];
+  untracked: Name[];
+  /** Taken from the user's index as they stand. */
+  pinnedEntries: Map<Name, Entry>;
+  /** Files, and whole folders, that no run can change. */
+  pins: Map<Name, Pin>;
+  /** Ignored files and folders. */
+  provided: string[];
+  /** Secret files that git does not track. */
+  secrets: string[];
+}
+
+const PLAIN_FOLDER_EXCLUDES = [...DEPENDENCY_FOLDERS, BYTECODE_FOLDER].map((folder) => `${folder}/`);
+
+/** The ignore rules that apply beside the .gitignore files, weakest first. */
+export async function outerExcludes(project: Project): Promise<Name[]> {
+  if (!project.isGit) return PLAIN_FOLDER_EXCLUDES;
+  const configured = await unlessRefused(line(userGit(project.root)(['config', '--path', 'core.excludesFile'])));
+  const global = path.resolve(project.root, configured ?? path.join(configDir(), '../git/ignore'));
+  const files = [global, path.join(commonDir(project), 'info/exclude')].filter((file) => existsSync(file));
+  return files.map((file) => readFileSync(file, 'latin1').replace(/^\xef\xbb\xbf/, ''));
+}
+
+/** What the linked worktrees of a repository share. */
+export function commonDir({ gitDir }: Project): string {
+  const pointer = path.join(gitDir, 'commondir');
+  return existsSync(pointer) ? path.resolve(gitDir, readFileSync(pointer, 'utf8').trim()) : gitDir;
+}
+
+async function lfsFiles(git: Git, root: string, tracked: Name[]): Promise<Name[]> {
+  const rules = tracked.filter((name) => name.endsWith('.gitattributes') && look(root, name)?.isFile());
+  // Asking git for every file's attributes is slow, so it is spared where no rule names LFS.
+  if (!rules.some((name) => readFileSync(onDisk(root, name)).includes('filter=lfs'))) return [];
+  return records(git(['ls-files', '-z', '--', ':(attr:filter=lfs)']));
+}
+
+async function surveyIndex(git: Git, root: string) {
+  const rows = await records(git(['ls-files', '--stage', '-t', '-z']));
+  const names = rows.map((row) => row.slice(row.indexOf('\t') + 1));
+  const lfs = new Set(await lfsFiles(git, root, names));
+  const tracked: Name[] = [];
+  const pinnedEntries = new Map<Name, Entry>();
+  const pins = new Map<Name, Pin>();
+  const pinOf = (row: string, name: Name): Pin | undefined => {
+    // A skip-worktree file that is on the disk holds the user's hidden edits.
+    if (row.startsWith('S') && !existsSync(onDisk(root, name))) return 'sparse';
+    if (row.startsWith(SUBMODULE, 2)) return 'submodule';
+    return lfs.has(name) ? 'lfs' : undefined;
+  };
+  names.forEach((name, at) => {
+    // A file in conflict has up to three rows.
+    if (name === names[at - 1]) return;
+    const row = rows[at] ?? '';
+    const pin = pinOf(row, name);
+    if (!pin) return void tracked.push(name);
+    const [, mode = '', id = ''] = row.split(' ');
+    pinnedEntries.set(name, { mode, id });
+    pins.set(name, pin);
+  });
+  return { tracked, pinnedEntries, pins };
+}
+
+function isReadable(file: Buffer): boolean {
+  try {
+    accessSync(file, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function surveyUntracked(project: Project, others: Name[], isSecretFile: IsSecretFile) {
+  const untracked: Name[] = [];
+  const secrets: string[] = [];
+  const pins = new Map<Name, Pin>();
+  let bytes = 0;
+  for (const name of others) {
+    const stats = look(project.root, withoutSlash(name));
+    if (stats?.isDirectory()) pins.set(withoutSlash(name), 'repository');
+    else if (!isStorable(stats)) continue;
+    else if (isSecretFile(toText(name))) secrets.push(toText(name));
+    else if (stats.size > HUGE_FILE_BYTES) pins.set(name, 'huge');
+    else if (stats.isFile() && !isReadable(onDisk(project.root, name))) pins.set(name, 'unreadable');
+    else {
+      untracked.push(name);
+      bytes += stats.size;
+    }
+    if (!isOverLimit(untracked.length, bytes)) continue;
+    if (!project.isGit) throw folderTooLarge(project.root);
+    throw new UsageError(
+      `More than ${UNTRACKED_LIMIT} in ${project.root} are neither tracked nor ignored, too much to copy for a run. ` +
+        'List what is large in .gitignore; commands can still read it.',
+    );
+  }
+  return { untracked, secrets, pins };
+}
+
+/** Git also lists a folder that merely holds nothing but ignored files. A new source file there would count. */
+function withoutMereHolders(ignored: Name[]): Name[] {
+  return ignored.sort().filter((name, at) => !(name.endsWith('/') && ignored[at + 1]?.startsWith(name)));
+}
+
+const NOT_SEARCHED = new Set([...DEPENDENCY_FOLDERS, ...BUILD_CACHES, '.git']);
+
+function secretsInside(root: string, folder: string, isSecretFile: IsSecretFile): string[] {
+  if (NOT_SEARCHED.has(path.basename(folder))) return [];
+  return readableEntries(path.join(root, folder)).flatMap((entry) => {
+    const file = `${folder}/${entry.name}`;
+    if (entry.isDirectory()) return secretsInside(root, file, isSecretFile);
+    return isSecretFile(file) ? file : [];
+  });
+}
+
+/** Replaces the files of a wholly sparse or wholly LFS folder by the folder. */
+function collapsePins(pins: Map<Name, Pin>, free: Name[]): Map<Name, Pin> {
+  const isBulk = (pin: Pin) => pin === 'sparse' || pin === 'lfs';
+  if (![...pins.values()].some(isBulk)) return pins;
+  const kindOfFolder = new Map<Name, Pin | 'mixed'>();
+  const note = (name: Name, kind: Pin | 'mixed') => {
+    for (const folder of parentsOf(name)) {
+      kindOfFolder.set(folder, (kindOfFolder.get(folder) ?? kind) === kind ? kind : 'mixed');
+    }
+  };
+  for (const name of free) note(name, 'mixed');
+  for (const [name, pin] of pins) note(name, isBulk(pin) ? pin : 'mixed');
+  const outermost = (name: Name, pin: Pin) => parentsOf(name).find((folder) => kindOfFolder.get(folder) === pin);
+  return new Map([...pins].map(([name, pin]) => [outermost(name, pin) ?? name, pin]));
+}
+
+export async function surveyCheckout(project: Project, isSecretFile: IsSecretFile): Promise<Survey> {
+  const { root, isGit } = project;
+  const git = isGit ? userGit(root) : rawGit(project, { workTree: root });
+  const excludes = isGit ? [] : PLAIN_FOLDER_EXCLUDES.map((pattern) => `--exclude=${pattern}`);
+  const listOthers = ['ls-files', '-z', '--others', '--exclude-standard', ...excludes];
+  const [index, others, listed] = await Promise.all([
+    surveyIndex(git, root),
+    records(git(listOthers)),
+    records(git([...listOthers, '--ignored', '--directory'])),
+  ]);
+  const { untracked, secrets, pins } = surveyUntracked(project, others, isSecretFile);
+
+  const ignored = withoutMereHolders(listed).filter((name) => path.basename(name) !== BYTECODE_FOLDER);
+  const provided: string[] = [];
+  for (const file of ignored.map(toText)) {
+    if (!file.endsWith('/') && isSecretFile(file)) secrets.push(file);
+    else provided.push(withoutSlash(file));
+  }
+  const whole = [...index.pins, ...pins].filter(([, pin]) => pin === 'submodule' || pin === 'repository');
+  const folders = [...ignored.filter((name) => name.endsWith('/')).map(withoutSlash), ...whole.map(([name]) => name)];
+  const nestedSecrets = folders.flatMap((folder) => secretsInside(root, toText(folder), isSecretFile));
+
+  return {
+    ...index,
+    untracked,
+    pins: collapsePins(new Map([...index.pins, ...pins]), [...index.tracked, ...others, ...ignored]),
+    provided,
+    secrets: [...secrets, ...nestedSecrets],
+  };
+}
