@@ -1,0 +1,168 @@
+import type {
+  ChatCompletionCreateParamsStreaming,
+  ChatCompletionMessageParam,
+} from 'openai/resources/chat/completions';
+import type { CompletionUsage } from 'openai/resources/completions';
+import type { ToolCall } from '../core/events.ts';
+import { BrokenStream, Refusal } from './errors.ts';
+import { isRecord, parseJson } from './json.ts';
+import type { Draft, Protocol, RawReply, Tokens } from './protocol.ts';
+import { END, type ServerEvents } from './transport.ts';
+import type { Message } from './types.ts';
+
+/** Where servers put the reasoning and signatures that they want back, on a message or on a call. */
+export const carriedFields = ['reasoning_content', 'reasoning_details', 'reasoning', 'extra_content'] as const;
+
+type Carried = Partial<Record<(typeof carriedFields)[number], unknown>>;
+
+interface Carry {
+  message: Carried;
+  calls: Carried[];
+}
+
+// Looser than the SDK's types: compatible servers leave out much that OpenAI always sends.
+interface CallDelta extends Carried {
+  index?: number | null;
+  id?: string | null;
+  function?: { name?: string | null; arguments?: unknown };
+}
+
+interface Delta extends Carried {
+  content?: string | { text?: string }[] | null;
+  refusal?: string | null;
+  tool_calls?: CallDelta[] | null;
+}
+
+interface Chunk {
+  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[];
+  usage?: (Partial<CompletionUsage> & { prompt_cache_hit_tokens?: number; cost?: number }) | null;
+}
+
+interface OpenCall extends ToolCall {
+  index: CallDelta['index'];
+  carried: Carried;
+}
+
+function toWire(message: Message): ChatCompletionMessageParam {
+  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.text };
+  if (message.role !== 'assistant') return { role: message.role, content: message.text };
+  const carry = message.carry as Carry | undefined;
+  const calls = message.calls.map(({ id, name, arguments: json }, index) => ({
+    id,
+    type: 'function' as const,
+    function: { name, arguments: json },
+    ...carry?.calls[index],
+  }));
+  return { role: 'assistant', content: message.text, ...(calls.length && { tool_calls: calls }), ...carry?.message };
+}
+
+function body({ endpoint, messages, tools, reasoningEffort, cacheKey }: Draft): ChatCompletionCreateParamsStreaming {
+  const hint = endpoint.preset?.cacheHint;
+  return {
+    model: endpoint.model,
+    messages: messages.map(toWire),
+    ...(tools.length && { tools: tools.map((tool) => ({ type: 'function', function: tool })) }),
+    stream: true,
+    stream_options: { include_usage: true },
+    ...(reasoningEffort && { reasoning_effort: reasoningEffort }),
+    ...(hint === 'prompt_cache_key' && { prompt_cache_key: cacheKey }),
+    ...(hint === 'cache_control' && /^~?anthropic\//.test(endpoint.model) && { cache_control: { type: 'ephemeral' } }),
+  };
+}
+
+/** OpenRouter streams a block of reasoning in pieces with its signature last, and wants the whole block back. */
+function addDetail(details: unknown[], piece: unknown): void {
+  const last = details.at(-1);
+  if (isRecord(last) && isRecord(piece) && last.type === piece.type && last.index === piece.index) {
+    const field = { 'reasoning.text': 'text', 'reasoning.summary': 'summary' }[String(piece.type)];
+    if (field && !last.signature) {
+      Object.assign(last, piece, { [field]: `${last[field] ?? ''}${piece[field] ?? ''}` });
+      return;
+    }
+  }
+  details.push(piece);
+}
+
+function addCarried(carried: Carried, delta: Carried): void {
+  for (const field of carriedFields) {
+    const piece = delta[field];
+    if (typeof piece === 'string') carried[field] = `${carried[field] ?? ''}${piece}`;
+    else if (Array.isArray(piece)) {
+      carried[field] ??= [];
+      for (const detail of piece) addDetail(carried[field] as unknown[], detail);
+    } else if (piece) carried[field] = piece;
+  }
+}
+
+/** The call that a delta continues. Some servers give every call the same index or id, and some give neither. */
+function continuedCall(calls: OpenCall[], { index, id, function: part }: CallDelta): OpenCall | undefined {
+  const indexed = typeof index === 'number';
+  const call = calls.findLast((open) => (indexed ? open.index === index : !id || open.id === id));
+  if (!call || !part?.name || !call.name) return call;
+  if (part.name !== call.name || (id && call.id && id !== call.id)) return undefined;
+  const repeatsWithNothingNew = !part.arguments && (indexed || Boolean(id));
+  return parseJson(call.arguments) === undefined || repeatsWithNothingNew ? call : undefined;
+}
+
+function addCall(calls: OpenCall[], delta: CallDelta): void {
+  const continued = continuedCall(calls, delta);
+  const call = continued ?? { index: delta.index, id: '', name: '', arguments: '', carried: {} };
+  if (!continued) calls.push(call);
+  const piece = delta.function?.arguments ?? '';
+  call.id ||= delta.id ?? '';
+  call.name ||= delta.function?.name ?? '';
+  call.arguments += typeof piece === 'string' ? piece : JSON.stringify(piece);
+  addCarried(call.carried, delta);
+}
+
+function textOf({ content, refusal }: Delta): string {
+  return Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : content || refusal || '';
+}
+
+function tokensOf(usage: Chunk['usage']): Tokens | undefined {
+  if (!usage?.prompt_tokens) return undefined;
+  return {
+    input: usage.prompt_tokens,
+    cached: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+    cacheWritten: usage.prompt_tokens_details?.cache_write_tokens,
+    // Gemini bills its thinking as output but counts it only in the total.
+    output: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - usage.prompt_tokens),
+    charged: usage.cost,
+  };
+}
+
+async function read(events: ServerEvents, onText: (text: string) => void): Promise<RawReply> {
+  const calls: OpenCall[] = [];
+  const message: Carried = {};
+  let text = '';
+  let tokens: Tokens | undefined;
+  let ending: string | undefined;
+
+  for await (const event of events) {
+    if (event === END) {
+      ending ??= 'stop';
+      break;
+    }
+    const chunk: Chunk = event;
+    const choice = chunk.choices?.[0];
+    const delta = choice?.delta ?? choice?.message ?? {};
+    const piece = textOf(delta);
+    text += piece;
+    if (piece) onText(piece);
+    addCarried(message, delta);
+    for (const call of delta.tool_calls ?? []) addCall(calls, call);
+    tokens = tokensOf(chunk.usage) ?? tokens;
+    ending = choice?.finish_reason || ending;
+  }
+
+  if (!ending) throw new BrokenStream('its reply ended early');
+  if (ending === 'error' || ending === 'insufficient_system_resource') throw new BrokenStream('it gave up its reply');
+  if (ending === 'content_filter') throw new Refusal('Its content filter stopped the reply', 400);
+  // The details hold the same text again, with its signature.
+  if (Array.isArray(message.reasoning_details) && message.reasoning_details.length) delete message.reasoning;
+  const carry: Carry = { message, calls: calls.map((call) => call.carried) };
+  const carries = [message, ...carry.calls].some((carried) => Object.keys(carried).length);
+  return { text, calls, tokens, carry: carries ? carry : undefined, cutOff: ending === 'length' };
+}
+
+export const chat: Protocol = { path: '/chat/completions', body, read };

@@ -1,0 +1,124 @@
+import { UsageError } from '../core/errors.ts';
+import { revealed } from '../core/text.ts';
+import { readKey } from '../store/keys.ts';
+import { userSettingsPath } from '../store/settings-file.ts';
+import type { Settings } from '../store/settings-schema.ts';
+import { defaultPreset, type Preset, presets } from './presets.ts';
+
+/** Where requests go, and with what. */
+export interface Endpoint {
+  /** As the user named it. */
+  name: string;
+  /** As the server knows it. */
+  model: string;
+  url: URL;
+  api: 'chat' | 'responses';
+  /** Undefined for a server that Belay does not know. */
+  preset?: Preset;
+  key?: string;
+  /** Where the key came from, or where one would be looked for. */
+  keySource: string;
+}
+
+type Server = Pick<Endpoint, 'model' | 'url' | 'api' | 'preset'>;
+
+const variable = (name: string) => process.env[name]?.trim() || undefined;
+
+function noModel({ baseUrl }: Settings): UsageError {
+  const where = `To keep the choice, set "model" in ${userSettingsPath()}.`;
+  if (baseUrl) {
+    const ask = 'Pass the name that it knows with --model, or set BELAY_MODEL.';
+    return new UsageError(`No model is set for the server at ${new URL(baseUrl).origin}.\n${ask}\n${where}`);
+  }
+  const rows = presets.map(({ id, example, local, keyVariables }) => {
+    return `  ${`${id}/${example}`.padEnd(42)}${local ? 'on this machine, no key' : keyVariables[0]}`;
+  });
+  return new UsageError(`No model is set. Pass --model or set BELAY_MODEL, and set the provider's key:
+
+${rows.join('\n')}
+
+For another OpenAI-compatible server, pass --base-url or set OPENAI_BASE_URL,
+with OPENAI_API_KEY if it needs a key.
+${where}
+\`belay\` on a terminal guides you through this; \`belay demo\` needs no model.`);
+}
+
+function urlOf(preset: Preset): URL {
+  const url = preset.url.replace(/{(\w+)}/, (_, name: string) => {
+    const value = variable(name) ?? '';
+    if (/^https?:/.test(value) && URL.canParse(value)) return new URL(value).origin;
+    throw new UsageError(`Set ${name} to the URL of your ${preset.label} resource, starting with https://.`);
+  });
+  return new URL(url);
+}
+
+function serverOf(name: string, { baseUrl, api }: Settings): Server {
+  if (baseUrl) {
+    const url = new URL(baseUrl);
+    // Any program may listen on a local port, so only a hosted provider is known by its address.
+    const preset = presets.find((known) => !known.local && `${known.url}/`.startsWith(`${url.origin}/`));
+    return { model: name, url, api: api ?? 'chat', preset };
+  }
+  const [provider, ...rest] = name.split('/');
+  const preset = rest.length ? presets.find(({ id }) => id === provider) : defaultPreset;
+  if (!preset) {
+    const known = presets.map(({ id }) => id).join(', ');
+    throw new UsageError(
+      `The model "${revealed(name)}" names no provider that Belay knows. Use one of ${known}, or pass --base-url.`,
+    );
+  }
+  const model = rest.length ? rest.join('/') : name;
+  if (!model) throw new UsageError(`"${name}" lacks the model's name, as in ${preset.id}/${preset.example}.`);
+  return { model, url: urlOf(preset), api: api ?? preset.api, preset };
+}
+
+/** The variables whose value may be sent to this server. */
+function keyVariablesOf({ preset, url }: Server, { apiKeyEnv, baseUrl }: Settings): string[] {
+  if (apiKeyEnv) return [apiKeyEnv];
+  const own = preset?.keyVariables ?? [];
+  if (!baseUrl) return own;
+  // OPENAI_API_KEY goes with OPENAI_BASE_URL where that is set, and else with any server that has no key of its own.
+  const paired = variable('OPENAI_BASE_URL');
+  if (paired) return new URL(paired).origin === url.origin ? [...own, 'OPENAI_API_KEY'] : own;
+  return preset || readKey(baseUrl) ? own : ['OPENAI_API_KEY'];
+}
+
+function keyOf(server: Server, settings: Settings): Pick<Endpoint, 'key' | 'keySource'> {
+  const variables = keyVariablesOf(server, settings);
+  const set = variables.find(variable);
+  if (set) return { key: variable(set), keySource: set };
+  const owners = settings.apiKeyEnv ? [] : [settings.baseUrl, server.preset?.id];
+  const key = owners.map((owner) => owner && readKey(owner)).find(Boolean);
+  if (key) return { key, keySource: 'the stored key' };
+  return { keySource: variables[0] ?? 'a variable that "apiKeyEnv" names' };
+}
+
+/** Throws a `UsageError` that says what to set. It makes no network call. */
+export function resolveEndpoint(settings: Settings): Endpoint {
+  const name = settings.model;
+  if (!name) throw noModel(settings);
+  const server = serverOf(name, settings);
+  const { key, keySource } = keyOf(server, settings);
+  const needsKey = settings.apiKeyEnv || (server.preset && !server.preset.local);
+  if (needsKey && !key) {
+    const remedy = settings.apiKeyEnv ? ', which "apiKeyEnv" names' : ', or run `belay` on a terminal to store one';
+    throw new UsageError(`${revealed(name)} needs a key. Set ${keySource}${remedy}.`);
+  }
+  if (key && /[^ -~]/.test(key)) {
+    throw new UsageError(`The key (${keySource}) holds a line break or a character that no key has. Copy it again.`);
+  }
+  return { name, ...server, key, keySource };
+}
+
+/** The server's URL without the parts that may be secret. */
+export function addressOf({ url }: Endpoint): string {
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+export function isHosted({ preset }: Endpoint): boolean {
+  return preset !== undefined && !preset.local;
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(hostname);
+}

@@ -1,0 +1,46 @@
+import { UsageError } from '../core/errors.ts';
+import { revealed } from '../core/text.ts';
+import { storedKeys } from '../store/keys.ts';
+import type { Settings } from '../store/settings-schema.ts';
+import { resolveEndpoint } from './endpoint.ts';
+import { presets } from './presets.ts';
+import { lookUp } from './prices.ts';
+import type { Model } from './types.ts';
+
+/** Shorter values, like the "ollama" or "EMPTY" that local servers take, are ordinary words and no secret. */
+const SHORTEST_KEY = 10;
+
+/** Makes no network call. Throws a `UsageError` that says what to set. */
+export async function openModel(settings: Settings): Promise<Model> {
+  const endpoint = resolveEndpoint(settings);
+  if (settings.limits.maxCost !== undefined && !(await lookUp(endpoint, settings)).costOf) {
+    const name = revealed(endpoint.name);
+    throw new UsageError(`The price of ${name} is unknown, so a cost limit cannot hold. Use --max-tokens instead,
+or give the price in your settings, in US dollars for a million tokens:
+  "prices": { "${name}": { "input": 1.25, "output": 10 } }`);
+  }
+  const { RemoteModel } = await import('./remote.ts');
+  return new RemoteModel(endpoint, settings);
+}
+
+/** Whether a model is named, and has the key that it needs. */
+export function isModelConfigured(settings: Settings): boolean {
+  try {
+    resolveEndpoint(settings);
+    return true;
+  } catch (error) {
+    if (error instanceof UsageError) return false;
+    throw error;
+  }
+}
+
+/** The variables to withhold from children, and the values to redact: every provider's, not just the one in use. */
+export function modelSecrets({ apiKeyEnv, baseUrl }: Settings): { variables: string[]; values: string[] } {
+  const password = baseUrl ? new URL(baseUrl).password : '';
+  const keyVariables = [...(apiKeyEnv ? [apiKeyEnv] : []), ...presets.flatMap((preset) => preset.keyVariables)];
+  const values = [...keyVariables.map((name) => process.env[name]?.trim() ?? ''), ...storedKeys(), password];
+  return {
+    variables: [...new Set([...keyVariables, ...(password ? ['OPENAI_BASE_URL'] : [])])],
+    values: [...new Set(values.filter((value) => value.length >= SHORTEST_KEY))],
+  };
+}

@@ -1,0 +1,43 @@
+import type { ToolCall } from '../core/events.ts';
+import type { Settings } from '../store/settings-schema.ts';
+import type { Endpoint } from './endpoint.ts';
+import type { ServerEvents } from './transport.ts';
+import type { Message, ToolSpec } from './types.ts';
+
+/** What one request says. Each `carry` in it is this protocol's own. */
+export interface Draft {
+  endpoint: Endpoint;
+  messages: Message[];
+  tools: ToolSpec[];
+  reasoningEffort: Settings['reasoningEffort'];
+  /** The same for requests that start alike. */
+  cacheKey: string;
+}
+
+export interface Tokens {
+  input: number;
+  cached: number;
+  output: number;
+  /** The part of `input` that was written to the cache. */
+  cacheWritten?: number;
+  /** What the server says that it charged. */
+  charged?: number;
+}
+
+/** A reply as the server gave it: ids may be empty or repeat. */
+export interface RawReply {
+  text: string;
+  calls: ToolCall[];
+  tokens?: Tokens;
+  carry?: unknown;
+  /** The server stopped the model before it was done. */
+  cutOff: boolean;
+}
+
+/** A wire format. */
+export interface Protocol {
+  path: string;
+  body(draft: Draft): object;
+  /** Rejects unless the reply arrives whole. */
+  read(events: ServerEvents, onText: (text: string) => void): Promise<RawReply>;
+}

@@ -1,0 +1,140 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ServiceError } from '../core/errors.ts';
+import type { ToolCall, Usage } from '../core/events.ts';
+import { plural } from '../core/text.ts';
+import type { Settings } from '../store/settings-schema.ts';
+import { chat } from './chat.ts';
+import { type Dialect, learn, withoutDropped } from './dialect.ts';
+import { addressOf, type Endpoint, isHosted } from './endpoint.ts';
+import { ContextOverflow, Refusal } from './errors.ts';
+import { howToWiden, judgeFailure } from './failures.ts';
+import { type SealedCarry, shapeHistory } from './history.ts';
+import { type Listing, lookUp } from './prices.ts';
+import type { RawReply, Tokens } from './protocol.ts';
+import { responses } from './responses.ts';
+import { sizeIfCut, tokensOf } from './tokens.ts';
+import { openTransport, type Transport } from './transport.ts';
+import type { Model, ModelReply, ModelRequest } from './types.ts';
+import { writtenCalls } from './written-calls.ts';
+
+/** The wait before each retry, where the server names none. */
+const BACKOFF_SECONDS = [0.5, 1, 2, 4, 8, 16];
+
+/** A local server may read a long prompt for many minutes before its first byte. */
+const SILENCE_SECONDS = { hosted: 600, other: 3600 };
+
+/** A model behind an HTTP server. */
+export class RemoteModel implements Model {
+  readonly name: string;
+  readonly #endpoint: Endpoint;
+  readonly #settings: Settings;
+  readonly #transport: Transport;
+  readonly #dialect: Dialect;
+  readonly #author: string;
+  readonly #usedIds = new Set<string>();
+  #listing: Listing | undefined;
+  #learnedWindow: number | undefined;
+
+  constructor(endpoint: Endpoint, settings: Settings) {
+    const silence = settings.modelTimeout ?? SILENCE_SECONDS[isHosted(endpoint) ? 'hosted' : 'other'];
+    this.name = endpoint.name;
+    this.#endpoint = endpoint;
+    this.#settings = settings;
+    this.#transport = openTransport(endpoint, silence);
+    this.#author = `${endpoint.api} ${endpoint.model}`;
+    this.#dialect = { dropped: new Set(), carryFrom: this.#author, alternates: false, hasSystemRole: true };
+  }
+
+  /** The price list's figure is known from the first reply on. */
+  get contextWindow(): number | undefined {
+    return this.#learnedWindow ?? this.#settings.contextWindow ?? this.#listing?.contextWindow;
+  }
+
+  async reply(request: ModelRequest): Promise<ModelReply> {
+    try {
+      const { raw, tokens } = await this.#askUntilAnswered(request);
+      this.#refuseCutPrompt(request, raw);
+      const written = raw.calls.length ? [] : writtenCalls(raw.text, request.tools);
+      const carry: SealedCarry = { version: 1, from: this.#author, data: raw.carry };
+      return {
+        text: written.length ? '' : raw.text,
+        calls: this.#named([...raw.calls, ...written], request, raw.cutOff),
+        usage: await this.#usageOf(tokens),
+        ...(raw.carry !== undefined && { carry }),
+      };
+    } catch (error) {
+      request.signal.throwIfAborted();
+      if (error instanceof ContextOverflow && error.limit) this.#learnedWindow = error.limit;
+      throw error;
+    }
+  }
+
+  async #askUntilAnswered(request: ModelRequest): Promise<{ raw: RawReply; tokens: Tokens }> {
+    const { tools, signal, onText, onNotice } = request;
+    const endpoint = this.#endpoint;
+    const protocol = { chat, responses }[endpoint.api];
+    const cacheKey = createHash('sha256').update(`${request.messages[0]?.text}`).digest('hex').slice(0, 32);
+
+    for (let retries = 0; ; ) {
+      const messages = shapeHistory(request.messages, this.#dialect);
+      const draft = { endpoint, messages, tools, cacheKey, reasoningEffort: this.#settings.reasoningEffort };
+      const body = withoutDropped(protocol.body(draft), this.#dialect);
+      try {
+        const raw = await protocol.read(this.#transport.post(protocol.path, body, signal), onText);
+        return { raw, tokens: tokensOf(body, raw) };
+      } catch (error) {
+        signal.throwIfAborted();
+        const carries = messages.some((message) => message.role === 'assistant' && message.carry);
+        const change = error instanceof Refusal && learn(this.#dialect, error, { body, carries });
+        if (change) onNotice(change);
+        else await this.#waitToRetry(error, retries++, request);
+      }
+    }
+  }
+
+  async #waitToRetry(error: unknown, retries: number, { signal, onNotice }: ModelRequest): Promise<void> {
+    const { reason, waitSeconds } = judgeFailure(error, this.#endpoint);
+    const backoff = BACKOFF_SECONDS[retries];
+    if (backoff === undefined) {
+      const failed = `${addressOf(this.#endpoint)} failed ${retries + 1} times in a row (${reason}).`;
+      throw new ServiceError(`${failed} Resume later, or choose another model with --model.`);
+    }
+    // Runs that failed together should not all come back together.
+    const seconds = waitSeconds ?? backoff * (1 - Math.random() / 4);
+    const retry = `Retry ${retries + 1} of ${BACKOFF_SECONDS.length} in ${Number(seconds.toFixed(1))} s.`;
+    onNotice(`The model server failed (${reason}). ${retry}`);
+    await sleep(seconds * 1000, undefined, { signal });
+  }
+
+  /** The model may have lost the task or the user's rules with the part that was cut, so its reply is not used. */
+  #refuseCutPrompt({ messages, onNotice }: ModelRequest, { tokens }: RawReply): void {
+    if (!tokens || isHosted(this.#endpoint)) return;
+    const counted = tokens.input + tokens.cached;
+    const sent = sizeIfCut(messages, counted);
+    if (!sent) return;
+    const cut = `The model server cut the prompt: it read ${plural(tokens.input, 'token')} of about ${sent.toLocaleString('en-US')}.`;
+    const message = `${cut} ${howToWiden(this.#endpoint)}`;
+    onNotice(message);
+    throw new ContextOverflow(message, tokens.input);
+  }
+
+  /** Gives each call an id that is new to the conversation. */
+  #named(calls: ToolCall[], { messages }: ModelRequest, cutOff: boolean): ToolCall[] {
+    for (const message of messages) if (message.role === 'tool') this.#usedIds.add(message.callId);
+    return calls.map((call, index) => {
+      // Mistral's chat templates take nothing but nine letters and digits.
+      const id = call.id && !this.#usedIds.has(call.id) ? call.id : randomBytes(5).toString('hex').slice(1);
+      this.#usedIds.add(id);
+      const hasNoArguments = !call.arguments.trim() && !(cutOff && index === calls.length - 1);
+      return { id, name: call.name, arguments: hasNoArguments ? '{}' : call.arguments };
+    });
+  }
+
+  async #usageOf(tokens: Tokens): Promise<Usage> {
+    this.#listing ??= await lookUp(this.#endpoint, this.#settings);
+    const { input, cached, output, charged } = tokens;
+    const billed = this.#endpoint.preset?.id === 'openrouter' && charged ? charged : undefined;
+    return { input, cached, output, cost: billed ?? this.#listing.costOf?.(tokens) ?? null };
+  }
+}

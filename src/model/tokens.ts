@@ -1,0 +1,32 @@
+import type { RawReply, Tokens } from './protocol.ts';
+import type { Message } from './types.ts';
+
+const CHARACTERS_PER_TOKEN = 4;
+
+/** No server has a smaller window, so a count below this is a placeholder or leaves out cached tokens. */
+const SMALLEST_WINDOW = 1024;
+
+/** Tokenizers split text about here before they merge anything, so they make at least as many tokens. */
+const PIECE = /[^\s\p{L}\p{N}]?\p{L}{1,10}|\p{N}{1,3}|[^\s\p{L}\p{N}]{1,16}/gu;
+
+const estimate = (text: string) => Math.ceil(Buffer.byteLength(text) / CHARACTERS_PER_TOKEN);
+
+function textOf(said: Message | RawReply): string {
+  return 'calls' in said ? said.text + said.calls.map((call) => call.name + call.arguments).join('') : said.text;
+}
+
+/** The server's count, or an estimate where it gave none. */
+export function tokensOf(body: object, reply: RawReply): Tokens {
+  const { tokens } = reply;
+  if (!tokens) return { input: estimate(JSON.stringify(body)), cached: 0, output: estimate(textOf(reply)) };
+  // Some gateways count cached tokens beside the input instead of within it.
+  return tokens.cached > tokens.input ? { ...tokens, input: tokens.input + tokens.cached } : tokens;
+}
+
+/** About how many tokens were sent, if the server counted so many fewer that it must have dropped some. */
+export function sizeIfCut(messages: Message[], counted: number): number | undefined {
+  const sent = messages.map(textOf).join('\n');
+  const isFarAbove = (tokens: number) => counted < tokens * 0.7;
+  if (counted < SMALLEST_WINDOW || !isFarAbove(sent.length / CHARACTERS_PER_TOKEN)) return undefined;
+  return isFarAbove(sent.match(PIECE)?.length ?? 0) ? estimate(sent) : undefined;
+}
