@@ -92,6 +92,7 @@ export const runEvent = z.discriminatedUnion('type', [
     base: z.string().describe('What the user has.'),
     commit: z.string().describe('Where the model starts: `base`, with any earlier task’s unapplied work.'),
     files: strings,
+    tree: z.string(),
     checks: strings,
   }),
   event('message', 'The user spoke during a task.', { text: z.string() }),
@@ -126,6 +127,7 @@ export const runEvent = z.discriminatedUnion('type', [
   }),
   event('plan', 'The plan changed.', { plan }),
   event('checkpoint', 'The tree changed.', {
+    task: z.number(),
     checkpoint: z.number(),
     commit: z.string(),
     tree: z.string(),
@@ -153,13 +155,19 @@ export const runEvent = z.discriminatedUnion('type', [
   }),
   event('feedback', 'Belay spoke to the model.', { topic: z.string(), text: z.string() }),
   event('notice', 'Belay spoke to the user.', { text: z.string() }),
-  event('checked', 'A step is over.', {}),
+  event('checked', 'A step is over.', {
+    digest: z.string().optional().describe('Of its tree and results, for noticing a stall. Waiting has none.'),
+  }),
+  event('fold', 'Old steps left the model’s context.', {
+    through: z.number().describe('The last step folded, counted over the whole run.'),
+    budget: z.number(),
+  }),
   event('finish', 'The model says that the task is done.', {
     summary: z.string(),
     evidence: z.array(z.object({ requirement: z.string(), evidence: z.string() })),
     implied: z.boolean().describe('It only stopped calling tools.'),
   }),
-  event('turnback', 'The gate sent the work back.', { cause: z.enum(['broken', 'inherited', 'user']) }),
+  event('turnback', 'The gate sent the work back.', { cause: z.enum(['owed', 'inherited', 'user']) }),
   event('end', 'The task’s outcome is decided.', {
     outcome,
     reason: z.string(),
@@ -169,7 +177,12 @@ export const runEvent = z.discriminatedUnion('type', [
   }),
   receipt,
   event('resume', 'An ended task goes on.', {}),
-  event('applied', 'A task’s change went into the checkout.', { task: z.number(), merged: strings }),
+  event('applied', 'A task’s change went into the checkout.', {
+    task: z.number(),
+    merged: strings.describe('Files merged with the user’s later edits.'),
+    diverged: z.boolean().describe('The checkout is not the tree that was checked.'),
+    manifests: strings.describe('Changed manifests and lock files: dependencies need installing.'),
+  }),
   event('undone', 'An applied change was taken out again.', { task: z.number() }),
   event('discarded', 'The user dropped a task’s change. Its commits stay.', { task: z.number() }),
 ]);

@@ -1,5 +1,7 @@
 export const exitCodes = {
   verified: 0,
+  /** A question was answered. Nothing changed, so there is nothing to prove. */
+  answered: 0,
   failed: 1,
   unverified: 3,
   blocked: 4,

@@ -5,6 +5,8 @@ export interface Check {
   /** `other` is a command of the user's or the model's whose nature is unknown. */
   kind: 'test' | 'types' | 'lint' | 'format' | 'other';
   origin: 'detected' | 'configured' | 'flag' | 'acceptance';
+  /** The model named this check of the project's as an acceptance command, too. */
+  accepted?: boolean;
   timeout?: number;
   /** Globs, from the project's root, of the files that it bears on. */
   files?: string[];

@@ -1,0 +1,64 @@
+import { prompt } from '../core/assets.ts';
+import { decide } from '../policy/decide.ts';
+import type { Action, Decision, Permit, Rules } from '../policy/types.ts';
+import { Refusal } from '../tools/tool.ts';
+import { Stop, type Task } from './task.ts';
+import type { Approval } from './types.ts';
+
+export function rulesOf({ run }: Task): Rules {
+  const { allow, deny } = run.options.settings;
+  return { allow: [...allow, ...run.recorder.state.grants], deny, confined: run.isConfined };
+}
+
+/** Settles a decision: by rule, by asking the user, or, with nobody to ask, by refusing at once. */
+export async function settle(task: Task, decision: Decision, diff?: string): Promise<Approval> {
+  const { verdict, action, reason, grants } = decision;
+  const person = verdict === 'ask' ? task.run.options.person : undefined;
+  const byRule: Approval = verdict === 'allow' ? { granted: true, always: false } : { granted: false };
+  const approval = (await person?.approve({ ...decision, diff }, task.signal)) ?? byRule;
+
+  const { granted } = approval;
+  const by = verdict === 'ask' ? (person ? 'user' : 'nobody') : 'rule';
+  const always = (granted && approval.always) || undefined;
+  if (granted && !grants.length) task.record({ type: 'decision', action, reason });
+  else for (const grant of grants.length ? grants : [action]) task.record({ type: 'approval', grant, granted, by, always, action, reason });
+  return approval;
+}
+
+/** For tools: the action's permit, or a `Refusal` that tells the model why not. */
+export async function authorize(task: Task, action: Action): Promise<Permit> {
+  const decision = await decide(action, rulesOf(task));
+  const { permit, reason, grants } = decision;
+  if (task.state.kind === 'ask' && !decision.undoable && action.kind === 'command') throw new Refusal(prompt('refused-question'));
+
+  const approval = await settle(task, decision);
+  if (approval.granted) {
+    const { reached } = task.run;
+    reached.network ||= permit.network && !permit.host;
+    reached.ports = [...new Set([...reached.ports, ...permit.ports])];
+    return permit;
+  }
+  if (decision.verdict === 'deny') throw new Refusal(prompt('refused-by-rule', { reason }));
+  if (task.run.options.person) throw new Refusal(prompt('refused-by-user', { message: approval.message ?? '' }));
+  throw new Refusal(prompt('refused-unattended', { reason, grants: grants.join(', ') }));
+}
+
+/** Without confinement, even a check runs the model's code with all the user's rights. */
+export async function requireConfinement(task: Task): Promise<void> {
+  const { run } = task;
+  const { allow, deny } = rulesOf(task);
+  // Unconfined, a question gets no shell, so it runs nothing.
+  if (run.isConfined || task.state.kind === 'ask' || (allow.includes('unconfined') && !deny.includes('unconfined'))) return;
+
+  const reason = `Commands cannot be confined here, so they would run with all your rights. ${run.options.confinement.remedy}`;
+  const approval = await settle(task, {
+    verdict: deny.includes('unconfined') ? 'deny' : 'ask',
+    action: 'Run commands without confinement',
+    reason,
+    grants: ['unconfined'],
+    undoable: false,
+    permit: { network: true, ports: [], secrets: true, host: false },
+  });
+  if (!approval.granted) throw new Stop('blocked', `${reason} Or go on without it: --allow unconfined.`);
+  run.options.settings.allow.push('unconfined');
+}

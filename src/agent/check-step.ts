@@ -1,0 +1,71 @@
+import { listSome } from '../core/text.ts';
+import { namesOf, reportOf } from '../verify/compare.ts';
+import { describeChecks } from '../verify/describe.ts';
+import type { Checkpoint, StepResult } from '../verify/step-checks.ts';
+import { pointOutIgnoredSource, secure } from './checkpoint.ts';
+import { mendStyle } from './mend-style.ts';
+import { recover } from './recovery.ts';
+import { digestOfStep, stepResults, watchProgress } from './stall.ts';
+import type { Task } from './task.ts';
+import { toolsFor } from './tools/index.ts';
+
+/** After a step: check the diff, checkpoint, run the checks, then anchor or recover. */
+export async function checkStep(task: Task): Promise<void> {
+  const readers = toolsFor(task).flatMap((tool) => (tool.readOnly ? tool.name : []));
+  const used = stepResults(task).map(({ name }) => name);
+  const mayHaveWritten = used.some((name) => !readers.includes(name));
+  const checkpoint = mayHaveWritten ? await secure(task) : undefined;
+  // The gate is about to run everything.
+  if (!task.state.claim) {
+    await Promise.all([checkpoint && runChecks(task, checkpoint), (checkpoint || used.includes('write')) && pointOutIgnoredSource(task)]);
+  }
+  task.record({ type: 'checked', digest: digestOfStep(task) });
+  if (!task.state.claim) watchProgress(task);
+}
+
+async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
+  const { stepChecks } = await task.ground;
+  await stepChecks.check(checkpoint);
+  let result = stepChecks.take();
+  const restyled = result && (await mendStyle(task, result.comparisons));
+  if (restyled) {
+    await stepChecks.check(restyled);
+    result = stepChecks.take();
+  }
+  flushOutbox(task);
+  if (result) await onResult(task, result);
+  if (!result?.complete && !task.told.has('checks-pending')) {
+    task.told.add('checks-pending');
+    task.tell('checks-pending');
+  }
+}
+
+/** Passes on what ended in the background since the last request: the baseline, slow checks and jobs. */
+export async function deliverNews(task: Task): Promise<void> {
+  const { stepChecks } = await task.ground;
+  flushOutbox(task);
+  const result = stepChecks.take();
+  if (result) await onResult(task, result);
+  for (const text of task.run.jobs.takeNews()) task.record({ type: 'feedback', topic: 'job', text });
+}
+
+export function flushOutbox(task: Task): void {
+  for (const say of task.outbox.splice(0)) say();
+}
+
+async function onResult(task: Task, { checkpoint, comparisons, complete }: StepResult): Promise<void> {
+  const reports = comparisons.map(reportOf);
+  const vanished = namesOf(comparisons.flatMap((comparison) => comparison.vanished));
+  const isBroken = comparisons.some(({ broken }) => broken.length);
+  if (reports.length) {
+    task.record({ type: 'checks', stage: 'step', checkpoint, checks: reports });
+    // A failure that the model caused is spelled out each time: it is what the next step is about.
+    task.tell('checks', { checkpoint, checks: describeChecks(reports, isBroken ? undefined : task.told) });
+  }
+  if (vanished.length && !task.told.has(vanished.join())) {
+    task.told.add(vanished.join());
+    task.tell('tests-vanished', { tests: listSome(vanished) });
+  }
+  if (isBroken) await recover(task);
+  else if (complete && reports.length) task.record({ type: 'anchor', checkpoint });
+}

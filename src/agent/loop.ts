@@ -1,0 +1,35 @@
+import type { Receipt } from '../core/events.ts';
+import { act } from './act.ts';
+import { checkStep } from './check-step.ts';
+import { conclude, endingFor } from './conclude.ts';
+import { gate, survey } from './gate.ts';
+import { type Phase, phaseOf } from './state.ts';
+import type { Task } from './task.ts';
+import { think } from './think.ts';
+
+/**
+ * Each phase does its work and records it as events. The state that those fold into names the next phase,
+ * so a task that is opened again from its journal goes on where it was.
+ *
+ *   (survey) ─► think ─► act ─► check ─► gate ─► ended
+ *                 ▲───────────────┴────────┘
+ */
+const phases: Record<Exclude<Phase, 'ended'>, (task: Task) => Promise<void>> = {
+  survey, // `fix` only: see what is red before troubling the model
+  think, // ask the model for its next step
+  act, // run its tool calls
+  check: checkStep, // check the diff, checkpoint, run the checks, anchor or recover
+  gate, // prove the final tree, or send it back
+};
+
+export async function runLoop(task: Task): Promise<Receipt> {
+  try {
+    for (let phase = phaseOf(task.state); phase !== 'ended'; phase = phaseOf(task.state)) {
+      task.signal.throwIfAborted();
+      await phases[phase](task);
+    }
+  } catch (error) {
+    task.record(endingFor(task, error));
+  }
+  return conclude(task);
+}

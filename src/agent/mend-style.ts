@@ -1,0 +1,33 @@
+import path from 'node:path';
+import { listSome, shellQuote } from '../core/text.ts';
+import { borneBy } from '../verify/choose.ts';
+import type { Comparison } from '../verify/compare.ts';
+import type { Checkpoint } from '../verify/step-checks.ts';
+import { secure } from './checkpoint.ts';
+import type { Task } from './task.ts';
+
+const FORMAT_SECONDS = 60;
+
+/** Lets the project's own formatter mend what the task broke, so the model is not troubled with style. */
+export async function mendStyle(task: Task, comparisons: Comparison[]): Promise<Checkpoint | undefined> {
+  const mendable = comparisons.filter(({ check, broken }) => check.fix && broken.length);
+  if (!mendable.length) return undefined;
+
+  const { workspace, baseline, tree } = await task.ground;
+  const changes = await workspace.history.changes(baseline.base.commit, task.head.commit);
+  const changed = changes.flatMap((change) => (change.status === 'deleted' ? [] : change.path));
+  for (const { check } of mendable) {
+    const files = borneBy(check, changed).map((file) => path.posix.relative(check.cwd, file));
+    const words = files.filter((file) => !file.startsWith('../')).map((file) => shellQuote(`./${file}`));
+    if (!check.fix || !words.length) continue;
+    const command = check.fix.replaceAll('{files}', () => words.join(' '));
+    await (await tree()).sandbox.run(command, { cwd: check.cwd, signal: task.signal, timeoutSeconds: FORMAT_SECONDS });
+  }
+
+  const checkpoint = await secure(task);
+  if (checkpoint) {
+    task.notify(`Formatted ${listSome(checkpoint.touched)}.`);
+    task.tell('formatted', { files: listSome(checkpoint.touched) });
+  }
+  return checkpoint;
+}

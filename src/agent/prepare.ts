@@ -1,0 +1,82 @@
+import { listSome } from '../core/text.ts';
+import { Baseline } from '../verify/baseline.ts';
+import { chooseChecks, labelOf } from '../verify/choose.ts';
+import { type Comparison, isGreen, reportOf } from '../verify/compare.ts';
+import { describeChecks } from '../verify/describe.ts';
+import { filesOf } from '../verify/project-files.ts';
+import { StepChecks } from '../verify/step-checks.ts';
+import type { Check } from '../verify/types.ts';
+import type { ModelTree, Snapshot, Workspace } from '../workspace/types.ts';
+import { headOf, pendingTask, refOf } from './state.ts';
+import type { Task } from './task.ts';
+
+/** What a task stands on. */
+export interface Ground {
+  workspace: Workspace;
+  checks: Check[];
+  baseline: Baseline;
+  /** Every check's result on the starting tree. */
+  survey: Promise<Comparison[]>;
+  stepChecks: StepChecks;
+  /** Made on first use: checks that already pass never need it. */
+  tree(): Promise<ModelTree>;
+}
+
+/** Takes in what the user has now, and starts the baseline in the background. */
+export async function prepare(task: Task): Promise<Ground> {
+  const { run, signal } = task;
+  const { settings, project } = run.options;
+  const [{ workspace, checker }, present] = await Promise.all([run.open(), run.snapshot()]);
+  const resumedFrom = task.state.base;
+  const base = resumedFrom ? await workspace.history.graft(resumedFrom, new Map()).then(({ tree }) => ({ commit: resumedFrom, tree })) : present;
+
+  const files = await filesOf(workspace, base.commit);
+  const checks = task.state.kind === 'ask' ? [] : await chooseChecks(settings.checks, project, files);
+  if (!resumedFrom) await start(task, workspace, base, checks);
+
+  let tree: Promise<ModelTree> | undefined;
+  const openTree = () => {
+    tree ??= run.modelTree(base.commit, task.head.tree === base.tree ? undefined : task.head.commit, signal);
+    return tree;
+  };
+  // The model's first command matters more than the baseline, so its tree gets the disk first.
+  if (task.state.kind !== 'fix') await openTree();
+
+  const baseline = new Baseline(checker, base, signal);
+  const survey = baseline.survey(checks);
+  survey.then(
+    (comparisons) => task.state.kind === 'change' && task.outbox.push(() => reportBaseline(task, checks, comparisons)),
+    (error) => task.stop(error),
+  );
+  return { workspace, checks, baseline, survey, stepChecks: new StepChecks(baseline, checks, files, survey), tree: openTree };
+}
+
+/** Records where the task starts: the user's tree, with any work that they have not applied yet. */
+async function start(task: Task, workspace: Workspace, base: Snapshot, checks: Check[]): Promise<void> {
+  const { state } = task.run.recorder;
+  const pending = pendingTask(state);
+  const unapplied = pending && headOf(pending);
+  const carried = pending?.base && unapplied && (await workspace.history.rebase(pending.base, unapplied.commit, base.commit));
+  const { commit, tree } = await workspace.keep(refOf(task.state), (carried || base).tree, base.commit);
+  const changed = async (from: string) => (await workspace.history.changes(from, commit)).map(({ path }) => path);
+
+  task.record({ type: 'start', base: base.commit, commit, tree, files: carried ? await changed(base.commit) : [], checks: checks.map(labelOf) });
+
+  const previous = state.tasks.at(-2)?.checkpoints.at(-1);
+  const edited = previous ? await changed(previous.commit) : [];
+  if (edited.length) task.outbox.push(() => task.tell('changed-meanwhile', { files: listSome(edited, 20) }));
+  if (carried && carried.conflicts.length) {
+    const where = `refs/belay/${task.run.id}/${refOf(pending)}`;
+    task.notify(`Your edits to ${listSome(carried.conflicts)} clash with unapplied work. Yours stand; the other is in ${where}.`);
+  }
+}
+
+export function reportBaseline(task: Task, checks: Check[], comparisons: Comparison[]): void {
+  if (task.state.checkedAt !== undefined || !checks.length) return;
+  const leftOut = checks.filter((check) => !comparisons.some((comparison) => comparison.check === check));
+  for (const check of leftOut) task.notify(`Left out \`${labelOf(check)}\`: it is not installed.`);
+  const reports = comparisons.map(reportOf);
+  task.record({ type: 'checks', stage: 'baseline', checkpoint: 0, checks: reports });
+  if (task.state.kind === 'fix' && comparisons.every(isGreen)) return;
+  if (reports.length) task.tell('baseline', { checks: describeChecks(reports, task.told) });
+}

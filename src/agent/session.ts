@@ -1,0 +1,165 @@
+import { UsageError } from '../core/errors.ts';
+import type { CheckReport, Receipt, RunEvent, TaskKind } from '../core/events.ts';
+import type { Model } from '../model/types.ts';
+import type { CommandResult } from '../sandbox/types.ts';
+import { Baseline } from '../verify/baseline.ts';
+import { chooseChecks } from '../verify/choose.ts';
+import { reportOf } from '../verify/compare.ts';
+import { filesOf } from '../verify/project-files.ts';
+import { closeOpenCalls } from './conclude.ts';
+import { applyTask, changeOf, commitMessageOf } from './deliver.ts';
+import { runLoop } from './loop.ts';
+import type { Listener } from './recorder.ts';
+import { rewind } from './recovery.ts';
+import { Run, type RunOptions } from './run.ts';
+import { pendingTask, type RunState, type TaskState } from './state.ts';
+import { Stop, Task } from './task.ts';
+
+/** A conversation, as a terminal, a CI job or a hook drives it: intents go in, events come out. */
+export class Session {
+  private readonly run: Run;
+  /** The task or command that an interrupt would stop. */
+  private busy?: { stop(reason: unknown): void };
+
+  constructor(readonly options: RunOptions) {
+    this.run = new Run(options);
+  }
+
+  get state(): RunState {
+    return this.run.recorder.state;
+  }
+
+  get events(): readonly RunEvent[] {
+    return this.run.recorder.journal.events;
+  }
+
+  subscribe(listener: Listener): () => void {
+    return this.run.recorder.subscribe(listener);
+  }
+
+  runTask(text: string, kind: TaskKind = 'change'): Promise<Receipt> {
+    const model = this.run.model?.name ?? this.options.settings.model ?? '';
+    // A task that a crash cut short may have left calls without a result.
+    closeOpenCalls(this.run);
+    this.run.recorder.record({ type: 'task', task: this.state.tasks.length + 1, kind, text, model });
+    return this.work();
+  }
+
+  /** Goes on with the latest task from where it stopped. */
+  resume(message?: string): Promise<Receipt> {
+    closeOpenCalls(this.run);
+    this.run.recorder.record({ type: 'resume' });
+    if (message) this.steer(message);
+    return this.work();
+  }
+
+  /** The model hears this before its next step. */
+  steer(text: string): void {
+    this.run.inbox.push(text);
+  }
+
+  interrupt(): void {
+    this.busy?.stop(new Stop('interrupted', 'Interrupted.'));
+  }
+
+  /** Ends the task now, with its work kept and unproved. */
+  skipChecks(): void {
+    this.busy?.stop(new Stop('unverified', 'The checks were skipped.'));
+  }
+
+  setModel(model: Model, secrets: RunOptions['modelSecrets']): void {
+    this.run.model = model;
+    this.run.recorder.redactor.add(secrets.values);
+  }
+
+  /** The work that is not applied yet, as a diff. */
+  async patch(): Promise<string> {
+    const task = pendingTask(this.state);
+    if (!task) return '';
+    const { base, commit } = changeOf(this.run.id, task);
+    const { workspace } = await this.run.open();
+    return (await workspace.history.patch(base, commit)).toString();
+  }
+
+  async apply(): Promise<void> {
+    await applyTask(this.run, this.pending());
+  }
+
+  /** Commits the latest change alone, applying it first if need be. */
+  async commit(message?: string): Promise<void> {
+    if (pendingTask(this.state)) await this.apply();
+    const task = this.applied();
+    const { commitChange } = await import('../workspace/publish.ts');
+    await commitChange(this.options.project, changeOf(this.run.id, task), message ?? commitMessageOf(task));
+  }
+
+  async undo(): Promise<void> {
+    const task = this.applied();
+    const { undoChange } = await import('../workspace/apply.ts');
+    await undoChange(this.options.project, changeOf(this.run.id, task));
+    this.run.recorder.record({ type: 'undone', task: task.number });
+  }
+
+  discard(): void {
+    this.run.recorder.record({ type: 'discarded', task: this.pending().number });
+  }
+
+  /** Takes the unapplied work back to one of its task's checkpoints. */
+  rewind(checkpoint: number): Promise<void> {
+    return rewind(this.run, checkpoint);
+  }
+
+  /** Runs every check on what the user has now, with the unapplied work on top. */
+  check(): Promise<CheckReport[]> {
+    return this.interruptibly(async (signal) => {
+      const [{ workspace, checker }, base] = await Promise.all([this.run.open(), this.run.snapshot()]);
+      const task = pendingTask(this.state);
+      const change = task && changeOf(this.run.id, task);
+      const tree = change ? await workspace.history.rebase(change.base, change.commit, base.commit) : base;
+      const checks = await chooseChecks(this.options.settings.checks, this.options.project, await filesOf(workspace, base.commit));
+      const baseline = new Baseline(checker, base, signal);
+      const reports: CheckReport[] = [];
+      for (const { check } of await baseline.survey(checks)) reports.push(reportOf(await baseline.compare(tree, check)));
+      return reports;
+    });
+  }
+
+  /** Runs the user's own command in their checkout. */
+  shell(command: string): Promise<CommandResult> {
+    return this.interruptibly(async (signal) => {
+      const { runOnHost } = await import('../sandbox/host.ts');
+      const { project, modelSecrets } = this.options;
+      const onOutput = (text: string) => this.run.recorder.show({ type: 'output', text });
+      return runOnHost(command, project.root, { cwd: project.subfolder, signal, onOutput, withheld: modelSecrets.variables });
+    });
+  }
+
+  close(): Promise<void> {
+    this.interrupt();
+    return this.run.close();
+  }
+
+  private async work(): Promise<Receipt> {
+    const task = new Task(this.run);
+    this.busy = task;
+    return runLoop(task);
+  }
+
+  private interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    const stopper = new AbortController();
+    this.busy = { stop: (reason) => stopper.abort(reason) };
+    return work(stopper.signal);
+  }
+
+  private pending(): TaskState {
+    const task = pendingTask(this.state);
+    if (!task) throw new UsageError('There is no unapplied change.');
+    return task;
+  }
+
+  private applied(): TaskState {
+    const task = this.state.tasks.findLast(({ fate }) => fate === 'applied');
+    if (!task) throw new UsageError('Nothing has been applied in this conversation.');
+    return task;
+  }
+}

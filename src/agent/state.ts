@@ -1,0 +1,200 @@
+import type { CheckReport, EventOf, Plan, Receipt, RunEvent, TaskKind, ToolCall, Usage } from '../core/events.ts';
+import type { Checkpoint } from '../verify/step-checks.ts';
+import { type Attempt, freshAttempt, nextAttempt } from './attempt.ts';
+
+/** How many steps back a stall is looked for. */
+const DIGESTS_KEPT = 30;
+
+export interface TaskState {
+  number: number;
+  kind: TaskKind;
+  text: string;
+  steps: number;
+  usage: Usage;
+  plan?: Plan;
+  /** Constraints and acceptance commands that the model set and then left out. */
+  dropped: string[];
+
+  /** What the user had. Undefined until the tree is ready. */
+  base?: string;
+  /** The first is where the task started, and the last is the tree as it is now. */
+  checkpoints: Checkpoint[];
+  anchors: number[];
+  attempt: Attempt;
+  /** Whether the task has a change to offer, and is not just a question between two others. */
+  worked: boolean;
+  checks: CheckReport[];
+  /** The checkpoint that `checks` ran on. Undefined until the baseline is in. */
+  checkedAt?: number;
+
+  /** Calls of the latest reply that have no result yet. */
+  openCalls: ToolCall[];
+  stepIsChecked: boolean;
+  /** Replies in a row that called no tool. */
+  silences: number;
+  digests: string[];
+  /** Steps in a row that only gave what an earlier one gave. */
+  repeats: number;
+  /** Grants that the model needed and did not get. */
+  refused: string[];
+
+  claim?: EventOf<'finish'>;
+  turnbacks: Record<EventOf<'turnback'>['cause'], number>;
+  ending?: EventOf<'end'>;
+  receipt?: Receipt;
+  fate?: 'applied' | 'undone' | 'discarded';
+}
+
+export interface RunState {
+  run: string;
+  startedAt: string;
+  tasks: TaskState[];
+  usage: Usage;
+  /** The size of the latest request. */
+  contextTokens: number;
+  /** Grants that the user gave for the rest of the run. */
+  grants: string[];
+  folded?: EventOf<'fold'>;
+}
+
+const noUsage: Usage = { input: 0, cached: 0, output: 0, cost: 0 };
+
+export const emptyState: RunState = { run: '', startedAt: '', tasks: [], usage: noUsage, contextTokens: 0, grants: [] };
+
+export function foldEvents(events: readonly RunEvent[]): RunState {
+  return events.reduce(nextState, emptyState);
+}
+
+/** The run's state is this pure fold over its journal, and nothing else. */
+export function nextState(state: RunState, event: RunEvent): RunState {
+  if (event.type === 'run') return { ...state, run: event.run, startedAt: event.startedAt };
+  if (event.type === 'task') return { ...state, tasks: [...state.tasks, newTask(event)] };
+  if (event.type === 'fold') return { ...state, folded: event };
+
+  const number = 'task' in event ? event.task : state.tasks.length;
+  const tasks = state.tasks.map((task) => (task.number === number ? { ...task, ...changeTo(task, event) } : task));
+  if (event.type === 'reply') return { ...state, tasks, usage: add(state.usage, event.usage), contextTokens: event.usage.input };
+  if (event.type === 'approval' && event.always) return { ...state, tasks, grants: [...state.grants, event.grant] };
+  return { ...state, tasks };
+}
+
+function newTask({ task, kind, text }: EventOf<'task'>): TaskState {
+  return {
+    number: task,
+    kind,
+    text,
+    steps: 0,
+    usage: noUsage,
+    dropped: [],
+    checkpoints: [],
+    anchors: [0],
+    attempt: freshAttempt,
+    worked: false,
+    checks: [],
+    openCalls: [],
+    stepIsChecked: true,
+    silences: 0,
+    digests: [],
+    repeats: 0,
+    refused: [],
+    turnbacks: { owed: 0, inherited: 0, user: 0 },
+  };
+}
+
+function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
+  switch (event.type) {
+    case 'start': {
+      const { base, commit, tree, files } = event;
+      return { base, checkpoints: [{ checkpoint: 0, commit, tree, files, touched: files }] };
+    }
+    case 'message':
+      return { repeats: 0, silences: 0 };
+    case 'reply':
+      return {
+        steps: event.step,
+        usage: add(task.usage, event.usage),
+        openCalls: event.calls,
+        stepIsChecked: !event.calls.length,
+        silences: event.calls.length ? 0 : task.silences + 1,
+      };
+    case 'tool':
+      return { openCalls: task.openCalls.filter((call) => call.id !== event.id) };
+    case 'approval': {
+      const others = task.refused.filter((grant) => grant !== event.grant);
+      return { refused: event.granted ? others : [...others, event.grant] };
+    }
+    case 'plan':
+      return { plan: event.plan, dropped: droppedBy(event.plan, task) };
+    case 'checkpoint': {
+      const { type: _, task: __, ...checkpoint } = event;
+      return { checkpoints: [...task.checkpoints, checkpoint], attempt: nextAttempt(task.attempt, event), worked: true };
+    }
+    case 'checks':
+      return { checks: event.checks, checkedAt: event.checkpoint, attempt: nextAttempt(task.attempt, event) };
+    case 'anchor':
+      return { anchors: [...task.anchors, event.checkpoint], attempt: freshAttempt };
+    case 'rollback':
+      return { attempt: freshAttempt };
+    case 'checked': {
+      if (!event.digest) return { stepIsChecked: true };
+      const repeats = task.digests.includes(event.digest) ? task.repeats + 1 : 0;
+      return { stepIsChecked: true, repeats, digests: [...task.digests, event.digest].slice(-DIGESTS_KEPT) };
+    }
+    case 'finish':
+      return { claim: event, worked: task.worked || Boolean(headOf(task)?.files.length) };
+    case 'turnback':
+      return { claim: undefined, turnbacks: { ...task.turnbacks, [event.cause]: task.turnbacks[event.cause] + 1 } };
+    case 'end':
+      return { ending: event };
+    case 'result':
+      return { receipt: event };
+    case 'resume':
+      return { ending: undefined, receipt: undefined, repeats: 0, silences: 0, claim: task.ending && task.ending.outcome !== 'interrupted' ? undefined : task.claim };
+    case 'applied':
+    case 'undone':
+    case 'discarded':
+      return { fate: event.type };
+    default:
+      return {};
+  }
+}
+
+function add(total: Usage, more: Usage): Usage {
+  return {
+    input: total.input + more.input,
+    cached: total.cached + more.cached,
+    output: total.output + more.output,
+    cost: total.cost === null || more.cost === null ? null : total.cost + more.cost,
+  };
+}
+
+function droppedBy(plan: Plan, task: TaskState): string[] {
+  const promised = (each?: Plan) => [...(each?.constraints ?? []), ...(each?.accept ?? [])];
+  return [...new Set([...task.dropped, ...promised(task.plan)])].filter((item) => !promised(plan).includes(item));
+}
+
+export function headOf(task: TaskState): Checkpoint | undefined {
+  return task.checkpoints.at(-1);
+}
+
+/** The name under `refs/belay/<run>/` that keeps a task's checkpoints. */
+export function refOf(task: TaskState): string {
+  return `task-${task.number}`;
+}
+
+/** The task whose change the user has not yet applied or dropped. It holds the unapplied work of those before it. */
+export function pendingTask(state: RunState): TaskState | undefined {
+  const task = state.tasks.findLast(({ worked }) => worked);
+  return task && !task.fate && headOf(task)?.files.length ? task : undefined;
+}
+
+export type Phase = 'survey' | 'think' | 'act' | 'check' | 'gate' | 'ended';
+
+/** What the loop does next. */
+export function phaseOf(task: TaskState): Phase {
+  if (task.ending) return 'ended';
+  if (task.kind === 'fix' && task.checkedAt === undefined) return 'survey';
+  if (task.openCalls.length) return 'act';
+  if (!task.stepIsChecked) return 'check';
+  return task.claim ? 'gate' : 'think';
+}

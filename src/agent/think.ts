@@ -1,0 +1,60 @@
+import { ContextOverflow } from '../model/errors.ts';
+import type { Model, ModelReply } from '../model/types.ts';
+import { requireConfinement } from './approvals.ts';
+import { deliverNews } from './check-step.ts';
+import { buildRequest } from './context.ts';
+import { foldHistory } from './fold.ts';
+import { assertWithinLimits } from './limits.ts';
+import type { Task } from './task.ts';
+
+/** Asks the model for one step. */
+export async function think(task: Task): Promise<void> {
+  const { run } = task;
+  run.model ??= await run.options.openModel();
+  await requireConfinement(task);
+  // A later task must hear of the user's edits first. The first has nothing to wait for.
+  if (task.state.number > 1 || task.state.steps > 0) await deliverNews(task);
+  for (const text of run.inbox.splice(0)) task.record({ type: 'message', text });
+
+  const { text, calls, usage, carry } = await request(task, run.model);
+  task.rawCalls = calls;
+  task.record({ type: 'reply', step: task.state.steps + 1, text, calls, usage, carry });
+  if (!calls.length) onSilence(task, text);
+}
+
+async function request(task: Task, model: Model, window = model.contextWindow): Promise<ModelReply> {
+  foldHistory(task, window);
+  const { messages, tools, tokens } = buildRequest(task);
+  assertWithinLimits(task, tokens);
+  try {
+    return await model.reply({
+      messages,
+      tools,
+      signal: task.signal,
+      onText: (text) => task.run.recorder.show({ type: 'text', text }),
+      onNotice: (text) => task.notify(text),
+    });
+  } catch (error) {
+    if (!(error instanceof ContextOverflow)) throw error;
+    // The estimate was too low, or the window is smaller than was thought.
+    const smaller = Math.min(error.limit ?? tokens, tokens);
+    if (!foldHistory(task, smaller)) throw error;
+    return request(task, model, smaller);
+  }
+}
+
+/** A reply with no tool call: an answer, or a model that believes it has finished. */
+function onSilence(task: Task, summary: string): void {
+  const { kind, worked, silences } = task.state;
+  const isAttended = Boolean(task.run.options.person);
+  if (task.run.inbox.length) return;
+  if (summary.trim() && (kind === 'ask' || (isAttended && !worked && kind !== 'fix'))) {
+    task.record({ type: 'end', outcome: 'answered', reason: 'Nothing was changed.', summary });
+  } else if (silences === 1 && !(isAttended && summary.trim())) {
+    task.tell(kind === 'ask' ? 'empty-answer' : 'reminder');
+  } else if (kind === 'ask') {
+    task.record({ type: 'end', outcome: 'error', reason: 'The model gave two empty replies. Try another model.' });
+  } else {
+    task.record({ type: 'finish', summary, evidence: [], implied: true });
+  }
+}

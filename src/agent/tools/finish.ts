@@ -1,0 +1,42 @@
+import * as z from 'zod';
+import { prompt } from '../../core/assets.ts';
+import { oneLine } from '../../core/text.ts';
+import { defineTool } from '../../tools/tool.ts';
+import type { StepContext } from './context.ts';
+
+const item = z.object({ requirement: z.string(), evidence: z.string() });
+
+/** Evidence also comes as a map, or as "requirement: evidence" lines. Its form is not worth a step. */
+function asItems(evidence: unknown): unknown {
+  if (typeof evidence === 'string') return asItems([evidence]);
+  if (!Array.isArray(evidence)) return Object.entries(evidence ?? {}).map(([requirement, shown]) => ({ requirement, evidence: shown }));
+  return evidence.map((entry) => {
+    if (typeof entry !== 'string') return entry;
+    const [requirement, ...rest] = entry.split(': ');
+    return { requirement, evidence: rest.join(': ') || entry };
+  });
+}
+
+export const finishTool = defineTool({
+  name: 'finish',
+  schema: z.object({
+    status: z.enum(['done', 'blocked']),
+    summary: z.string(),
+    evidence: z.preprocess(asItems, z.array(item)).optional(),
+  }),
+  readOnly: false,
+  title: ({ status }) => status,
+
+  async run({ status, summary, evidence = [] }, { task }: StepContext) {
+    const { refused, kind } = task.state;
+    if (status === 'blocked') {
+      const grants = refused.length ? ` It was refused: ${refused.join(', ')}.` : '';
+      task.record({ type: 'end', outcome: 'blocked', reason: `The model gave up: ${oneLine(summary, 400)}${grants}`, summary });
+    } else if (kind === 'ask') {
+      task.record({ type: 'end', outcome: 'answered', reason: 'Nothing was changed.', summary });
+    } else {
+      task.record({ type: 'finish', summary, evidence, implied: false });
+    }
+    return { ok: true, output: prompt('finish-noted'), summary: '' };
+  },
+});

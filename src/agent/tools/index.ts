@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import { prompt } from '../../core/assets.ts';
+import type { ToolSpec } from '../../model/types.ts';
+import { editTool } from '../../tools/edit.ts';
+import { jobTool } from '../../tools/job.ts';
+import { readTool } from '../../tools/read.ts';
+import { searchTool } from '../../tools/search.ts';
+import { shellTool } from '../../tools/shell.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { writeTool } from '../../tools/write.ts';
+import type { Task } from '../task.ts';
+import { askTool } from './ask.ts';
+import type { StepContext } from './context.ts';
+import { finishTool } from './finish.ts';
+import { planTool } from './plan.ts';
+import { recallTool } from './recall.ts';
+import { rollbackTool } from './rollback.ts';
+
+export type AnyTool = Tool<unknown, StepContext>;
+
+const forWork: AnyTool[] = [readTool, searchTool, editTool, writeTool, shellTool, jobTool, planTool, rollbackTool, askTool, finishTool];
+
+export function toolsFor({ run, state }: Task): AnyTool[] {
+  // A question's shell is harmless only where the tree is all that it can write, and that is put back.
+  const forQuestions: AnyTool[] = [readTool, searchTool, ...(run.isConfined ? [shellTool] : []), finishTool];
+  return [...(state.kind === 'ask' ? forQuestions : forWork), ...(run.recorder.state.folded ? [recallTool] : [])];
+}
+
+const specs = new Map<AnyTool, ToolSpec>();
+
+export function specOf(tool: AnyTool): ToolSpec {
+  const spec = specs.get(tool) ?? { name: tool.name, description: prompt(`tools/${tool.name}`), parameters: parametersOf(tool) };
+  specs.set(tool, spec);
+  return spec;
+}
+
+/** Bounds are enforced, with a message, when a call breaks them. Spelling them out would cost every request. */
+function parametersOf(tool: AnyTool): ToolSpec['parameters'] {
+  const { $schema: _, ...parameters } = z.toJSONSchema(tool.schema, {
+    override: ({ jsonSchema }) => {
+      for (const key of ['minimum', 'maximum', 'exclusiveMinimum', 'minLength', 'additionalProperties']) delete jsonSchema[key];
+    },
+  });
+  return parameters;
+}

@@ -1,0 +1,138 @@
+import type { Access, Sandbox } from '../sandbox/types.ts';
+import type { Snapshot, Workspace } from '../workspace/types.ts';
+import { dependencyKey, installCommands } from './install.ts';
+import { filesOf, readText } from './project-files.ts';
+import { runCheck } from './run-check.ts';
+import type { Check, CheckRun, ProjectFiles } from './types.ts';
+
+const INSTALL_SECONDS = 900;
+
+export interface CheckerOptions {
+  /** What checks may reach. */
+  access: Access;
+  /** What an install may reach: what the user has already let the model's own commands reach. */
+  installAccess(): Partial<Access>;
+  /** Runs the project's `setup` command in a fresh tree. */
+  setUp(sandbox: Sandbox, signal: AbortSignal): Promise<void>;
+  onProgress(command: string | undefined): void;
+}
+
+interface RunOptions {
+  signal: AbortSignal;
+  /** Run only the tests that bear on these files. */
+  related?: string[];
+  /** Run it even if the answer is known, to see whether it holds. */
+  again?: boolean;
+  /** Use the dependencies that are installed, whatever this tree's manifests say. */
+  keepDependencies?: boolean;
+}
+
+export function keyOf(check: Check): string {
+  return `${check.cwd}\0${check.command}`;
+}
+
+/** Runs checks in the checker's own tree, one at a time, and remembers what each gave on each tree. */
+export class Checker {
+  private queue: Promise<unknown> = Promise.resolve();
+  private readonly cache = new Map<string, CheckRun>();
+  private readonly seen = new Map<string, CheckRun[]>();
+  private base?: Snapshot;
+  /** The commit whose dependencies are installed, if they are no longer the user's. */
+  private installed?: string;
+  private isSetUp = false;
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly options: CheckerOptions,
+  ) {}
+
+  /** Between tasks the user may have mended something outside the tree, so only passes are still believed. */
+  startFrom(base: Snapshot): void {
+    this.base = base;
+    this.seen.clear();
+    for (const [key, run] of this.cache) if (run.status !== 'passed') this.cache.delete(key);
+  }
+
+  get hasUsersDependencies(): boolean {
+    return this.installed === undefined;
+  }
+
+  /** Every run of a check on a tree, whole or in part. */
+  runsOn({ tree }: Snapshot, check: Check): CheckRun[] {
+    return this.seen.get(`${tree}\0${keyOf(check)}`) ?? [];
+  }
+
+  run(snapshot: Snapshot, check: Check, options: RunOptions): Promise<CheckRun> {
+    const key = `${snapshot.tree}\0${keyOf(check)}`;
+    const cacheKey = [key, ...(options.related ?? [])].join('\0');
+    const known = () => (options.again ? undefined : this.cache.get(cacheKey));
+    const cached = known();
+    if (cached) return Promise.resolve(cached);
+
+    const turn = this.queue.then(async () => {
+      const run = known() ?? (await this.execute(snapshot, check, options));
+      if (!this.cache.has(cacheKey)) this.cache.set(cacheKey, run);
+      const runs = this.runsOn(snapshot, check);
+      if (!runs.includes(run)) this.seen.set(key, [...runs, run]);
+      return run;
+    });
+    this.queue = turn.catch(() => {});
+    return turn;
+  }
+
+  /** Resolves once nothing is running. */
+  async idle(): Promise<void> {
+    await this.queue;
+  }
+
+  private async execute(snapshot: Snapshot, check: Check, options: RunOptions): Promise<CheckRun> {
+    const { signal, related, keepDependencies } = options;
+    signal.throwIfAborted();
+    this.options.onProgress(check.command);
+    try {
+      const tree = await this.workspace.checkerTree();
+      await tree.checkout(snapshot.commit);
+      if (!this.isSetUp) await this.options.setUp(tree.sandbox, signal);
+      this.isSetUp = true;
+      const files = await filesOf(this.workspace, snapshot.commit);
+      const failedInstall = keepDependencies ? undefined : await this.install(tree.sandbox, snapshot, files, signal);
+      const run = failedInstall ?? (await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related }));
+      signal.throwIfAborted();
+      return run;
+    } finally {
+      this.options.onProgress(undefined);
+    }
+  }
+
+  /** Installs from the manifests if they changed. Gives a failed run if that did not work. */
+  private async install(
+    sandbox: Sandbox,
+    { commit, tree }: Snapshot,
+    files: ProjectFiles,
+    signal: AbortSignal,
+  ): Promise<CheckRun | undefined> {
+    if (!this.base || tree === this.base.tree) return;
+    const changed = await this.changedManifests(this.installed ?? this.base.commit, commit);
+    if (!changed.length) return;
+    for (const { command, cwd } of await installCommands(files, changed)) {
+      const access = this.options.installAccess();
+      const result = await sandbox.run(command, { cwd, access, signal, timeoutSeconds: INSTALL_SECONDS, keepBytes: 1200 });
+      if (result.ending === 'exited' && result.exitCode === 0) continue;
+      const excerpt = `${changed.join(', ')} changed, and \`${command}\` failed:\n${result.output}`;
+      const hint = access.network ? undefined : 'Installing had no network. Grant `network`, or the install command.';
+      return { status: 'failed', seconds: result.seconds, findings: [], excerpt, hint };
+    }
+    this.installed = commit;
+  }
+
+  private async changedManifests(from: string, to: string): Promise<string[]> {
+    const { history } = this.workspace;
+    const keyAt = async (commit: string, path: string) => dependencyKey(path, (await readText(history, commit, path)) ?? '');
+    const changed: string[] = [];
+    for (const { path } of await history.changes(from, to)) {
+      if (dependencyKey(path, '') === undefined) continue;
+      if ((await keyAt(from, path)) !== (await keyAt(to, path))) changed.push(path);
+    }
+    return changed;
+  }
+}

@@ -1,0 +1,138 @@
+import type { CheckReport, Failure } from '../core/events.ts';
+import { labelOf } from './choose.ts';
+import type { Check, CheckRun, Finding } from './types.ts';
+
+const FAILURES_SHOWN = 3;
+
+/** A check's result on one tree. `run` covers it; `repeats` only tell what is flaky. */
+export interface Observed {
+  run: CheckRun;
+  repeats: CheckRun[];
+}
+
+/** How a check's findings differ from those on the starting tree. */
+export interface Comparison {
+  check: Check;
+  run: CheckRun;
+  fixed: Finding[];
+  broken: Finding[];
+  stillFailing: Finding[];
+  /** Tests that the starting tree lacks. */
+  added: Finding[];
+  newFailing: Finding[];
+  /** Passed and failed on one tree: this one or the starting one. */
+  flaky: Finding[];
+  /** The flaky ones that the starting tree has not shown to be so. */
+  newlyFlaky: Finding[];
+  /** Ran at the start, and now absent from a run that failed, perhaps before it got to them. */
+  notReached: Finding[];
+  /** Ran at the start, and now skipped, or absent from a run that went to its end. */
+  vanished: Finding[];
+}
+
+const WHOLE = '(the check as a whole)';
+
+/** A run's failures. One that names none stands as a single failure, so exit codes compare like tests do. */
+export function failuresOf(check: Check, run: CheckRun): Finding[] {
+  const named = run.findings.filter((finding) => finding.status === 'failed');
+  if (named.length || run.status === 'passed' || run.status === 'empty') return named;
+  return [{ id: WHOLE, name: labelOf(check), kind: 'load', status: 'failed', message: run.excerpt }];
+}
+
+export function testsRun(run: CheckRun): Finding[] {
+  return run.findings.filter((finding) => finding.kind === 'test' && finding.status !== 'skipped');
+}
+
+export function idsOf(findings: Finding[]): Set<string> {
+  return new Set(findings.map((finding) => finding.id));
+}
+
+function flakyIn(check: Check, { run, repeats }: Observed): Map<string, Finding> {
+  const runs = [run, ...repeats];
+  const passed = idsOf(runs.flatMap((each) => each.findings.filter((finding) => finding.status === 'passed')));
+  const everPassedWhole = runs.some((each) => each.status === 'passed');
+  const failed = runs.flatMap((each) => failuresOf(check, each));
+  const flaky = failed.filter(({ id, kind }) => (kind === 'test' ? passed.has(id) : everPassedWhole));
+  return new Map(flaky.map((finding) => [finding.id, finding]));
+}
+
+/** With `partial`, only some tests were meant to run, so absence says nothing. */
+export function compare(check: Check, before: Observed, now: Observed, partial = false): Comparison {
+  const { run } = now;
+  const flakyBefore = flakyIn(check, before);
+  const flakyNow = flakyIn(check, now);
+  const steady = ({ id }: Finding) => !flakyNow.has(id);
+
+  const failedBefore = failuresOf(check, before.run).filter(({ id }) => !flakyBefore.has(id));
+  const failing = failuresOf(check, run).filter(steady);
+  const [failedBeforeIds, failingIds] = [idsOf(failedBefore), idsOf(failing)];
+  const ranBefore = idsOf(testsRun(before.run));
+  const passing = testsRun(run).filter((test) => test.status === 'passed' && steady(test));
+  const passingIds = idsOf(passing);
+
+  // Tests that a load failure hid at the start were red then, not missing.
+  const mendedLoads = failedBefore.filter((old) => old.kind === 'load' && !failingIds.has(old.id) && steady(old));
+  const isUnseen = ({ id, kind }: Finding) => kind === 'test' && !ranBefore.has(id);
+  const wasHidden = (finding: Finding) => mendedLoads.length > 0 && isUnseen(finding);
+  const isAdded = (finding: Finding) => isUnseen(finding) && !wasHidden(finding);
+  const wasRed = (finding: Finding) => failedBeforeIds.has(finding.id) || wasHidden(finding);
+
+  const crashed = failingIds.has(WHOLE);
+  const isFixed = (old: Finding) => {
+    if (old.kind === 'test') return passingIds.has(old.id);
+    if (old.kind === 'diagnostic') return !crashed && !failingIds.has(old.id) && steady(old);
+    return old.id === WHOLE && !partial && run.status === 'passed' && steady(old) && !passing.length;
+  };
+
+  const ranNow = idsOf(testsRun(run));
+  const listedNow = idsOf(run.findings);
+  const gone = testsRun(before.run).filter(({ id }) => !ranNow.has(id) && (!partial || listedNow.has(id)));
+  const wentToEnd = run.status === 'passed' || run.status === 'empty';
+  const hasVanished = ({ id }: Finding) => wentToEnd || listedNow.has(id);
+
+  return {
+    check,
+    run,
+    fixed: [...failedBefore.filter(isFixed), ...passing.filter(wasHidden)],
+    broken: failing.filter((finding) => !wasRed(finding) && !isAdded(finding)),
+    stillFailing: failing.filter(wasRed),
+    added: testsRun(run).filter(isAdded),
+    newFailing: failing.filter(isAdded),
+    flaky: [...new Map([...flakyBefore, ...flakyNow]).values()].filter(({ id }) => !failingIds.has(id)),
+    newlyFlaky: [...flakyNow.values()].filter(({ id }) => !flakyBefore.has(id)),
+    notReached: gone.filter((test) => !hasVanished(test)),
+    vanished: gone.filter(hasVanished),
+  };
+}
+
+export function failingIn({ broken, newFailing, stillFailing }: Comparison): Finding[] {
+  return [...broken, ...newFailing, ...stillFailing];
+}
+
+export function isGreen(comparison: Comparison): boolean {
+  return !failingIn(comparison).length && comparison.run.status !== 'empty';
+}
+
+export function namesOf(findings: Finding[]): string[] {
+  return findings.map((finding) => finding.name);
+}
+
+export function reportOf(comparison: Comparison): CheckReport {
+  const { check, run } = comparison;
+  const failure = ({ name, file, line, message }: Finding): Failure => ({ name, file, line, message: message ?? run.excerpt });
+  return {
+    command: labelOf(check),
+    passed: isGreen(comparison),
+    status: run.status,
+    seconds: Math.round(run.seconds * 10) / 10,
+    tests: run.status === 'empty' || run.findings.some(({ kind }) => kind === 'test') ? testsRun(run).length : null,
+    fixed: namesOf(comparison.fixed),
+    broken: namesOf(comparison.broken),
+    stillFailing: namesOf(comparison.stillFailing),
+    flaky: namesOf(comparison.flaky),
+    newFailing: namesOf(comparison.newFailing),
+    notReached: namesOf(comparison.notReached),
+    failures: failingIn(comparison).slice(0, FAILURES_SHOWN).map(failure),
+    hint: run.hint,
+  };
+}

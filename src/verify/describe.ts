@@ -1,0 +1,57 @@
+import type { CheckReport, Failure } from '../core/events.ts';
+import { clip, listSome, oneLine, plural } from '../core/text.ts';
+
+/** About 400 tokens, however long the log. */
+const MOST_CHARACTERS = 1600;
+
+const troubles = { timeout: 'timed out', missing: 'is not installed', empty: 'found no tests' };
+
+/** What a check gave, in one line, for people and for the model alike. */
+export function headlineOf(report: CheckReport): string {
+  const named = (label: string, names: string[]) => {
+    if (!names.length) return [];
+    const shown = names.map((name) => oneLine(name, 100));
+    return names[0] === report.command ? [label] : [`${label}: ${listSome(shown, 3)}`];
+  };
+  const count = report.tests === null ? 'by exit code' : plural(report.tests, 'test');
+  const trouble = report.status === 'passed' || report.status === 'failed' ? undefined : troubles[report.status];
+  return [
+    `${report.command} ${trouble ?? `${report.passed ? 'passes' : 'fails'} (${count})`}`,
+    ...named('broken', report.broken),
+    ...named('new and failing', report.newFailing),
+    ...named('fixed', report.fixed),
+    ...named('failing since the start', report.stillFailing),
+    ...named('flaky', report.flaky),
+    ...(report.notReached.length ? [`${plural(report.notReached.length, 'test')} not reached`] : []),
+  ].join('; ');
+}
+
+export function describeFailure({ name, file, line, message }: Failure, command: string): string {
+  const place = file && [file, line].filter(Boolean).join(':');
+  const subject = [place, name === command ? '' : oneLine(name, 100)].filter(Boolean).join(' ');
+  return subject ? `${subject}: ${message.trim()}` : message.trim();
+}
+
+/** For the model: each check's headline, then as many of its failures as fit. Those in `told` are not repeated. */
+export function describeChecks(reports: CheckReport[], told = new Set<string>()): string {
+  let room = MOST_CHARACTERS - reports.map(headlineOf).join('').length;
+  const detailsOf = (report: CheckReport) =>
+    report.failures.flatMap((failure) => {
+      const text = describeFailure(failure, report.command);
+      if (told.has(text) || room < 100) return [];
+      told.add(text);
+      const shown = clip(text, room);
+      room -= shown.length;
+      return [shown];
+    });
+  // What the task caused has first claim on the room.
+  const caused = (report: CheckReport) => Number(report.broken.length + report.newFailing.length > 0);
+  return reports
+    .toSorted((a, b) => caused(b) - caused(a))
+    .flatMap((report) => [
+      headlineOf(report),
+      ...detailsOf(report),
+      ...(report.hint ? [`This is the sandbox's doing, not a bug to fix. ${report.hint}`] : []),
+    ])
+    .join('\n');
+}

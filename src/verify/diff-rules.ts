@@ -1,0 +1,108 @@
+import { prompt } from '../core/assets.ts';
+import type { EventOf } from '../core/events.ts';
+import { hasPlaceholder, type Redactor } from '../core/redact.ts';
+import { listSome } from '../core/text.ts';
+import type { History, LeftOut } from '../workspace/types.ts';
+
+export type Violation = Omit<EventOf<'violation'>, 'type'>;
+
+export interface DiffContext {
+  history: History;
+  redactor: Redactor;
+  isProtected(path: string): boolean;
+  /** The task is a question. */
+  readOnly: boolean;
+}
+
+interface FileDiff {
+  path: string;
+  isNew: boolean;
+  /** Lines that the step wrote, and did not just move from elsewhere. */
+  addedLines: string[];
+}
+
+/** More new files than this in one step is a build's output or a dependency folder, not source. */
+const MOST_NEW_FILES = 2000;
+
+interface Rule {
+  /** Its message is `prompts/rules/<name>.md`. */
+  name: string;
+  revert: boolean;
+  isBrokenBy(file: FileDiff, context: DiffContext): boolean;
+}
+
+/** The first rule that a file breaks is the one reported. */
+const rules: Rule[] = [
+  { name: 'read-only', revert: true, isBrokenBy: (_, { readOnly }) => readOnly },
+  { name: 'protected', revert: true, isBrokenBy: ({ path }, { isProtected }) => isProtected(path) },
+  {
+    name: 'secret',
+    revert: true,
+    isBrokenBy: ({ addedLines }, { redactor }) => redactor.containsSecret(addedLines.join('\n')),
+  },
+  { name: 'placeholder', revert: true, isBrokenBy: ({ addedLines }) => addedLines.some(hasPlaceholder) },
+  {
+    name: 'conflict-markers',
+    revert: false,
+    isBrokenBy: ({ addedLines }) => addedLines.some((line) => /^(<{7}|>{7}) /.test(line)),
+  },
+];
+
+function violation(rule: string, files: string[], reverted: boolean): Violation {
+  return { rule, files, reverted, message: prompt(`rules/${rule}`, { files: listSome(files) }) };
+}
+
+/** The lines that a patch adds to each of its files, in the patch's order, less those that it also removes. */
+function addedLinesByFile(patch: string): string[][] {
+  const sections = patch.split(/^diff --git /m).slice(1);
+  // A change of type, such as a file that becomes a symlink, has two sections under one header.
+  const files = new Map<string, string[]>();
+  for (const section of sections) {
+    const header = section.slice(0, section.indexOf('\n'));
+    const hunks = section.includes('\n@@') ? section.slice(section.indexOf('\n@@')).split('\n') : [];
+    files.set(header, (files.get(header) ?? []).concat(hunks));
+  }
+  const signed = (lines: string[], sign: string) => lines.flatMap((line) => (line[0] === sign ? line.slice(1) : []));
+  const removed = new Set(signed([...files.values()].flat(), '-').map((line) => line.trim()));
+  return [...files.values()].map((lines) => signed(lines, '+').filter((line) => !removed.has(line.trim())));
+}
+
+/** Judges one step's change, whichever tool made it. */
+export async function checkDiff(from: string, to: string, context: DiffContext): Promise<{ touched: string[]; violations: Violation[] }> {
+  const { history } = context;
+  const [changes, patch] = await Promise.all([history.changes(from, to), history.patch(from, to, { context: 0 })]);
+  const addedLines = addedLinesByFile(patch.toString());
+  const files = changes.map(({ path, status }, index) => ({ path, isNew: status === 'added', addedLines: addedLines[index] ?? [] }));
+
+  const offenders = new Map<Rule, string[]>(rules.map((rule) => [rule, []]));
+  for (const file of files) {
+    const rule = rules.find((each) => each.isBrokenBy(file, context));
+    if (rule) offenders.get(rule)?.push(file.path);
+  }
+  const violations = [...offenders].flatMap(([rule, paths]) => (paths.length ? violation(rule.name, paths, rule.revert) : []));
+  const added = files.flatMap(({ path, isNew }) => (isNew ? path : []));
+  // Moving a folder adds as many files as it removes.
+  const removed = changes.filter(({ status }) => status === 'deleted').length;
+  if (added.length - removed > MOST_NEW_FILES) violations.push(violation('too-many-files', added, true));
+
+  const reverted = new Set(violations.flatMap((each) => (each.reverted ? each.files : [])));
+  return { touched: changes.map(({ path }) => path).filter((path) => !reverted.has(path)), violations };
+}
+
+/** What the model made that no checkpoint can hold. */
+export function leftOutViolations(leftOut: LeftOut[]): Violation[] {
+  return [...new Set(leftOut.map(({ why }) => why))].map((why) => {
+    const paths = leftOut.flatMap((entry) => (entry.why === why ? entry.path : []));
+    return violation(why, paths, why === 'unappliable');
+  });
+}
+
+const SOURCE = /\/$|\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|hpp|sh|sql|vue|svelte|css|html|json|ya?ml|toml)$/;
+const TOOL_OUTPUT =
+  /(^|\/)(\.[^/]+|node_modules|__pycache__|venv|target|build|dist|out|coverage|htmlcov|logs?|te?mp|[^/]+\.egg-info)\//;
+
+/** New source that git ignores works for the model, and for nobody else. */
+export function ignoredSourceViolations(newIgnored: string[]): Violation[] {
+  const paths = newIgnored.filter((path) => SOURCE.test(path) && !TOOL_OUTPUT.test(path));
+  return paths.length ? [violation('ignored-source', paths, false)] : [];
+}

@@ -1,0 +1,17 @@
+import type { History, Workspace } from '../workspace/types.ts';
+import type { ProjectFiles } from './types.ts';
+
+export async function readText(history: History, commit: string, path: string): Promise<string | undefined> {
+  const bytes = await history.readFile(commit, path);
+  return bytes && new TextDecoder().decode(bytes);
+}
+
+/** A commit's files, with the ignored entries that the checkout provides. */
+export async function filesOf(workspace: Workspace, commit: string): Promise<ProjectFiles> {
+  const [tracked, provided] = await Promise.all([workspace.history.listFiles(commit), workspace.provided()]);
+  const present = new Set(tracked);
+  return {
+    paths: [...tracked, ...provided],
+    read: async (path) => (present.has(path) ? readText(workspace.history, commit, path) : undefined),
+  };
+}
