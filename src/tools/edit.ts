@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { hasPlaceholder } from '../core/redact.ts';
+import { listSome } from '../core/text.ts';
+import { clipLine, hashOf, isBinary, splitLines, textOf } from './file-text.ts';
+import { locateWritable } from './locate.ts';
+import { missingFile, nearestLine } from './nearest.ts';
+import { AROUND_SECRETS, loadToChange, save } from './save.ts';
+import { defineTool, Refusal } from './tool.ts';
+
+const MOST_LINES_SHOWN = 30;
+
+function lineNumbers(lines: number[]): string {
+  const distinct = [...new Set(lines)].map(String);
+  return `${distinct.length > 1 ? 'lines' : 'line'} ${listSome(distinct, 10)}`;
+}
+
+function whyMissing(text: string, old: string): string {
+  if (hasPlaceholder(old)) return AROUND_SECRETS;
+  if (old.includes('\ufffd')) return '\ufffd stands for bytes that are not UTF-8. Keep it out of `old` and `new`.';
+  const [lines, wanted] = [splitLines(text), splitLines(old)];
+  const start = nearestLine(lines, wanted);
+  if (start === undefined) return 'Nothing in it is similar. Read the file.';
+  const shown = lines.slice(start, start + Math.min(wanted.length + 1, MOST_LINES_SHOWN));
+  return `The nearest text, from line ${start + 1}:\n${shown.map((line) => clipLine(line, 500)).join('\n')}`;
+}
+
+export const editTool = defineTool({
+  name: 'edit',
+  schema: z.object({ path: z.string(), old: z.string(), new: z.string(), all: z.boolean().optional() }),
+  readOnly: false,
+  title: ({ path }) => path,
+  async run({ path: given, old, new: replacement, all }, context) {
+    const { path } = await locateWritable(given, context);
+    if (!old) throw new Refusal('`old` is empty. To insert, give a neighbouring line; for a new file, use `write`.');
+    const before = await loadToChange(path, context);
+    if (!before) throw await missingFile(path, context);
+    if (isBinary(before)) throw new Refusal(`${path} is a binary file, which \`edit\` would damage.`);
+
+    const { applyEdit } = await import('./edit-match.ts');
+    const result = applyEdit(before, old, replacement, all);
+    if (result.kind === 'missing') throw new Refusal(`\`old\` is not in ${path}. ${whyMissing(textOf(before), old)}`);
+    const where = lineNumbers(result.lines);
+    if (result.kind === 'ambiguous') {
+      const advice = all ? '`all` needs the exact white space' : 'Add lines around the one you mean, or set `all`';
+      throw new Refusal(`Nothing changed: \`old\` fits several places in ${path}, at ${where}. ${advice}.`);
+    }
+    if (result.content.equals(before)) throw new Refusal('Nothing changed: `new` is the same as what is there.');
+
+    const did = `Edited ${path} at ${where}${result.loose ? ', where white space or punctuation differed' : ''}`;
+    const saved = await save({ path, before, after: result.content, did }, context);
+    // An edit shows the model no more of the file than it had seen.
+    if (context.seen.get(path) === hashOf(before)) context.seen.set(path, hashOf(result.content));
+    return saved;
+  },
+});

@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+
+/** The most of one file that the file tools load. */
+export const MOST_BYTES = 8 * 1024 * 1024;
+
+export function hashOf(content: Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** By git's own test: a null byte near the start. */
+export function isBinary(content: Buffer): boolean {
+  return content.subarray(0, 8000).includes(0);
+}
+
+export function textOf(content: Uint8Array): string {
+  return new TextDecoder().decode(content);
+}
+
+export function splitLines(text: string): string[] {
+  return text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
+}
+
+export function sizeOf(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(bytes || 1) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${['bytes', 'KB', 'MB', 'GB'][power]}`;
+}
+
+/** Cuts between words where it can, since half a token would not be recognised and redacted. */
+export function clipLine(line: string, most: number): string {
+  if (line.length <= most) return line;
+  const kept = line.slice(0, most).replace(/[^\s"',;]{1,200}$/, '');
+  return `${kept}… [line cut]`;
+}
+
+/** The first lines that fit a number of characters. */
+export function fitting(lines: string[], characters: number): string[] {
+  let used = 0;
+  const tooMany = lines.findIndex((line) => {
+    used += line.length + 1;
+    return used > characters;
+  });
+  return tooMany < 0 ? lines : lines.slice(0, Math.max(1, tooMany));
+}

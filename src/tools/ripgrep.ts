@@ -1,0 +1,58 @@
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { shellQuote } from '../core/text.ts';
+import type { Sandbox } from '../sandbox/types.ts';
+import { Refusal, type ToolContext } from './tool.ts';
+
+const SECONDS = 30;
+/** Room for the names of some 200,000 files. */
+const KEEP_BYTES = 16 * 1024 * 1024;
+
+const programs = new WeakMap<Sandbox, Promise<string>>();
+
+/** Belay may be installed in a folder that the sandbox hides. Then ripgrep is copied in. */
+async function provide(sandbox: Sandbox): Promise<string> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  if (await sandbox.files.stat(rgPath)) return rgPath;
+  const copy = path.join(sandbox.scratch, '.belay-rg');
+  await sandbox.files.write(copy, await readFile(rgPath));
+  await sandbox.run(`chmod +x ${shellQuote(copy)}`);
+  return copy;
+}
+
+/** Runs ripgrep in the sandbox and gives its lines. What ripgrep objects to becomes a `Refusal`. */
+export async function ripgrep(args: string[], context: ToolContext, isRetry = false): Promise<string[]> {
+  const { sandbox } = context.tree;
+  const program = programs.get(sandbox) ?? provide(sandbox);
+  programs.set(sandbox, program);
+  const command = [await program, '--no-config', '--no-messages', ...args].map(shellQuote).join(' ');
+  const options = { signal: context.signal, timeoutSeconds: SECONDS, keepBytes: KEEP_BYTES };
+  const { ending, exitCode, output, totalBytes } = await sandbox.run(command, options);
+
+  // A command of the model's may have emptied the scratch folder.
+  if (exitCode === 127 && !isRetry && programs.delete(sandbox)) return ripgrep(args, context, true);
+  if (ending === 'aborted') throw new Refusal('The search was interrupted.');
+  if (ending === 'timeout' || totalBytes > KEEP_BYTES) {
+    throw new Refusal('There is too much to search. Narrow it with `path` or `glob`.');
+  }
+  // Exit 2 with no message means only that some file was unreadable.
+  if (exitCode > 2 || (exitCode === 2 && output.startsWith('rg: '))) throw new Refusal(output.trim());
+  return output.split('\n').filter(Boolean);
+}
+
+/** Arguments for going through a folder: hidden files too, but not what git ignores, unless that was asked for. */
+export function walking(folder: string, glob: string | undefined, { tree }: ToolContext): string[] {
+  const ignoring = tree.isProvided(folder) ? '--no-ignore' : '--no-require-git';
+  const wanted = glob ? ['--glob', glob.replace(/^\.\//, '')] : [];
+  return ['--hidden', ignoring, ...wanted, '--glob', '!.git', '--', folder];
+}
+
+export const withoutDot = (file: string) => file.replace(/^\.\//, '');
+
+export async function listFiles(folder: string, glob: string | undefined, context: ToolContext): Promise<string[]> {
+  const files = await ripgrep(['--files', ...walking(folder, glob, context)], context);
+  return files
+    .map(withoutDot)
+    .filter((file) => !context.isSecretFile(file))
+    .sort();
+}

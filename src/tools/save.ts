@@ -1,0 +1,96 @@
+// What `edit` and `write` share: loading a file to change it, and saving it unless that would damage it.
+import { isUtf8 } from 'node:buffer';
+import { PLACEHOLDER } from '../core/redact.ts';
+import { clip, oneLine, plural } from '../core/text.ts';
+import { MOST_BYTES, sizeOf, splitLines, textOf } from './file-text.ts';
+import { explained } from './locate.ts';
+import { Refusal, type ToolContext, type ToolResult } from './tool.ts';
+
+export const AROUND_SECRETS =
+  `${PLACEHOLDER} stands for a secret that you cannot see; the file holds the real value. ` +
+  'Use `edit` on the text before or after it, and keep it out of both `old` and `new`.';
+
+/** Undefined if there is no such file. */
+export async function loadToChange(path: string, { tree }: ToolContext): Promise<Buffer | undefined> {
+  const info = await explained(path, tree.sandbox.files.stat(path));
+  if (!info) return undefined;
+  if (info.kind !== 'file')
+    throw new Refusal(`${path} is ${info.kind === 'other' ? 'not a regular file' : 'a folder'}.`);
+  if (info.size > MOST_BYTES) {
+    throw new Refusal(`${path} is ${sizeOf(info.size)}, and the limit is ${sizeOf(MOST_BYTES)}. Use the shell.`);
+  }
+  return explained(path, tree.sandbox.files.read(path));
+}
+
+const COMMENT = /(?:^\s*(?:\*|--|;|%|[[(]?(?:\.\.\.|…))|(?:^|[\s{])(?:\/\/|\/\*|#|<!--)).*/;
+const ELISIONS = [
+  /\b(?:rest|remainder|remaining|everything else|other|existing|previous|original)\b.{0,50}\b(?:unchanged|(?:the|stays?|remains?) same|as before|as is|omitted|goes here)\b/i,
+  /(?:\.\.\.|…).{0,20}\b(?:rest|remaining|existing|unchanged|same as|omitted)\b|\b(?:rest of|remaining|existing|unchanged)\b.{0,30}(?:\.\.\.|…)/i,
+  /^\W*(?:the )?(?:rest of (?:the )?(?:code|file|function|class|method|implementation)|(?:code )?unchanged|same as before|(?:keep )?existing code(?: here)?)\W*$|\bomitted for brevity\b/i,
+];
+/** Fewer lost lines than this are more likely a real change beside a real comment. */
+const FEWEST_ELIDED = 5;
+
+/** A new comment that stands in for lines which the change drops. */
+function elisionIn(before: string, after: string): string | undefined {
+  const trimmed = (text: string) => splitLines(text).map((line) => line.trim());
+  const [oldLines, newLines] = [trimmed(before), trimmed(after)];
+  const [had, has] = [new Set(oldLines), new Set(newLines)];
+  const lost = Math.max(oldLines.length - newLines.length, oldLines.filter((line) => !has.has(line)).length);
+  if (lost < FEWEST_ELIDED) return undefined;
+  return newLines.find((line) => {
+    const comment = had.has(line) || line.length > 200 ? undefined : COMMENT.exec(line)?.[0];
+    return comment !== undefined && ELISIONS.some((elision) => elision.test(comment));
+  });
+}
+
+function countIn(content: Buffer, text: string): number {
+  let count = 0;
+  for (let at = content.indexOf(text); at >= 0; at = content.indexOf(text, at + 1)) count++;
+  return count;
+}
+
+function assertUndamaged(before: Buffer, after: Buffer): void {
+  const adds = (text: string) => countIn(after, text) > countIn(before, text);
+  if (adds(PLACEHOLDER)) throw new Refusal(`Nothing was written. ${AROUND_SECRETS}`);
+  if (!isUtf8(before) && adds('\ufffd')) {
+    throw new Refusal(
+      'Nothing was written. The file is not UTF-8, and \ufffd stands for bytes in it. Edit around them.',
+    );
+  }
+  const elision = elisionIn(textOf(before), textOf(after));
+  if (elision) {
+    throw new Refusal(
+      `Nothing was written: "${oneLine(elision, 80)}" would replace the code that it stands for. ` +
+        'Give the full text, or `edit` only the lines that change.',
+    );
+  }
+}
+
+async function diffOf(path: string, before: Buffer, after: Buffer): Promise<{ summary: string; diff?: string }> {
+  const { structuredPatch, formatPatch, FILE_HEADERS_ONLY } = await import('diff');
+  const [from, to] = [textOf(before), textOf(after)];
+  const patch = structuredPatch(`a/${path}`, `b/${path}`, from, to, undefined, undefined, {
+    context: 3,
+    maxEditLength: 2000,
+  });
+  if (!patch) return { summary: plural(splitLines(to).length, 'line') };
+  const lines = patch.hunks.flatMap((hunk) => hunk.lines);
+  const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
+  return { summary: `+${count('+')} -${count('-')}`, diff: clip(formatPatch(patch, FILE_HEADERS_ONLY), 100_000) };
+}
+
+/** `did` opens the answer to the model, as in "Edited src/a.js". */
+export async function save(
+  { path, before, after, did }: { path: string; before: Buffer; after: Buffer; did: string },
+  { tree }: ToolContext,
+): Promise<ToolResult> {
+  assertUndamaged(before, after);
+  await explained(path, tree.sandbox.files.write(path, after));
+  const { summary, diff } = await diffOf(path, before, after);
+  const warning = tree.isProvided(path)
+    ? ' Warning: git ignores this file, so the change is never applied and the checks do not see it. ' +
+      'Make the real fix in the project’s own files.'
+    : '';
+  return { ok: true, output: `${did} (${summary}).${warning}`, summary, diff };
+}
