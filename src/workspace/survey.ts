@@ -75,16 +75,19 @@ async function surveyIndex(git: Git, root: string) {
     if (row.startsWith(SUBMODULE, 2)) return 'submodule';
     return lfs.has(name) ? 'lfs' : undefined;
   };
-  names.forEach((name, at) => {
+  for (const [at, name] of names.entries()) {
     // A file in conflict has up to three rows.
-    if (name === names[at - 1]) return;
+    if (name === names[at - 1]) continue;
     const row = rows[at] ?? '';
     const pin = pinOf(row, name);
-    if (!pin) return void tracked.push(name);
-    const [, mode = '', id = ''] = row.split(' ');
-    pinnedEntries.set(name, { mode, id });
-    pins.set(name, pin);
-  });
+    if (pin) {
+      const [, mode = '', id = ''] = row.split(' ');
+      pinnedEntries.set(name, { mode, id });
+      pins.set(name, pin);
+    } else {
+      tracked.push(name);
+    }
+  }
   return { tracked, pinnedEntries, pins };
 }
 

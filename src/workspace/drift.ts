@@ -1,0 +1,43 @@
+import { cpSync, existsSync } from 'node:fs';
+import path from 'node:path';
+import { readTextIfPresent, writePrivateFile } from '../store/files.ts';
+import { projectDir } from '../store/paths.ts';
+import { isStorable, look } from './disk.ts';
+import { records } from './names.ts';
+import { poolDir, snapshotIndex } from './pool.ts';
+import { rawGit, withScratch } from './store.ts';
+import { surveyCheckout } from './survey.ts';
+import type { Project } from './types.ts';
+
+function secretNamesFile(project: Project): string {
+  return path.join(projectDir(project.root), 'secret-names.json');
+}
+
+/** No tree holds these files, so their absence from one is no difference. */
+export function rememberSecretNames(project: Project, names: string[]): void {
+  writePrivateFile(secretNamesFile(project), JSON.stringify(names));
+}
+
+/** Whether a snapshot taken now would differ from `commit`. It stores nothing. */
+export function differsFromCheckout(project: Project, commit: string): Promise<boolean> {
+  const secrets = new Set<string>(JSON.parse(readTextIfPresent(secretNamesFile(project)) ?? '[]'));
+  return withScratch(project, async (scratch) => {
+    const index = path.join(scratch, 'index');
+    // A snapshot's index spares reading the files that have not been touched since.
+    const cache = snapshotIndex(path.join(poolDir(project), '0'));
+    if (existsSync(cache)) cpSync(cache, index, { preserveTimestamps: true });
+    const git = rawGit(project, { workTree: project.root, index });
+    await git(['read-tree', '--reset', commit]);
+    const [survey, names, modified] = await Promise.all([
+      surveyCheckout(project, (file) => secrets.has(file)),
+      records(git(['ls-files', '-z'])),
+      records(git(['ls-files', '-z', '--modified'])),
+    ]);
+    const checked = new Set(names);
+    const extra = [...survey.tracked, ...survey.untracked].filter((name) => !checked.has(name));
+    return (
+      modified.some((name) => !survey.pinnedEntries.has(name)) ||
+      extra.some((name) => isStorable(look(project.root, name)))
+    );
+  });
+}

@@ -1,0 +1,104 @@
+import type { Sandbox } from '../sandbox/types.ts';
+import { isStorable, look } from './disk.ts';
+import { addFiles, putEntries, removalsOf, treeEntries } from './entries.ts';
+import { editTree } from './history.ts';
+import { HUGE_FILE_BYTES } from './limits.ts';
+import { coveredBy, joinRecords, type Name, records, toName, toText, withoutSlash } from './names.ts';
+import { rawGit, writeTree } from './store.ts';
+import type { Pin } from './survey.ts';
+import type { Tree } from './tree.ts';
+import type { LeftOut, ModelTree, Project, Snapshot } from './types.ts';
+
+const REASONS: Record<Pin, string> = {
+  submodule: 'it belongs to a git submodule',
+  lfs: 'it is stored in Git LFS',
+  sparse: 'it is outside the sparse checkout',
+  repository: 'it belongs to another git repository',
+  huge: 'it is too large to keep a copy of',
+  unreadable: 'it cannot be read',
+};
+
+const STATUS = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=all', '--untracked-files=all'];
+
+export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prepared: Snapshot): ModelTree {
+  const provided = new Set(tree.spec.provided.map(toName));
+  const sparse = [...tree.pins].filter(([, pin]) => pin === 'sparse').map(([name]) => name);
+  /** The tree that the index holds, while that is known. */
+  let indexed: string | undefined = prepared.tree;
+  let isUntouched = true;
+
+  /** The paths whose second status letter, the one that compares the index with the files, fits. */
+  async function status(letters: RegExp, flags: string[] = []): Promise<Name[]> {
+    const rows = await records(tree.reader([...STATUS, ...flags]));
+    const names = rows.filter((row) => letters.test(row.charAt(1))).map((row) => row.slice(3));
+    // Ignore rules are the model's to rewrite, so they are not what keeps these out.
+    return names.filter((name) => !coveredBy(tree.foreign, withoutSlash(name)));
+  }
+
+  async function removeAll(names: Name[]): Promise<void> {
+    if (names.length) await tree.run('xargs', ['-0', 'rm', '-rf', '--'], joinRecords(names));
+  }
+
+  async function capture() {
+    isUntouched = false;
+    const strays = sparse.filter((name) => look(tree.root, name));
+    await removeAll(strays);
+    const leftOut = strays.map((name): LeftOut => ({ path: toText(name), why: 'unappliable' }));
+    const changed: Name[] = [];
+    const gone: Name[] = [];
+    for (const name of (await status(/[^ ]/)).map(withoutSlash)) {
+      const stats = look(tree.root, name);
+      if (!isStorable(stats)) gone.push(name);
+      else if (stats.size > HUGE_FILE_BYTES) leftOut.push({ path: toText(name), why: 'huge' });
+      else changed.push(name);
+      if (stats?.isDirectory() && look(tree.root, `${name}/.git`)) {
+        leftOut.push({ path: toText(name), why: 'nested-repository' });
+      }
+    }
+    if (changed.length || gone.length) indexed = undefined;
+    await putEntries(tree.reader, removalsOf(gone), project.objectFormat);
+    await addFiles(tree.reader, changed);
+    indexed ??= await writeTree(tree.reader);
+    return { tree: indexed, leftOut };
+  }
+
+  async function reset(target: string): Promise<void> {
+    indexed = undefined;
+    await tree.reset(target);
+  }
+
+  async function restoreAll(commit: string): Promise<void> {
+    // Capturing first brings new files into the index, which removes them even if the old rules ignore them.
+    await capture();
+    await reset(commit);
+    await tree.clean([]);
+  }
+
+  async function restoreSome(commit: string, names: Name[]): Promise<void> {
+    const [current, wanted] = await Promise.all([capture(), treeEntries(rawGit(project), commit)]);
+    const edits = new Map(names.map((name) => [name, wanted.get(name)]));
+    await reset(await editTree(project, current.tree, edits));
+    const leftOut = current.leftOut.map((item) => toName(item.path));
+    await removeAll(leftOut.filter((name) => edits.has(name) && !wanted.has(name)));
+  }
+
+  return {
+    sandbox,
+    start: (commit) =>
+      tree.use(async () => {
+        if (!isUntouched || commit !== prepared.commit) {
+          await restoreAll(commit);
+          tree.moveHead(commit);
+        }
+        isUntouched = false;
+      }),
+    capture: () => tree.use(capture),
+    restore: (commit, paths) => tree.use(() => (paths ? restoreSome(commit, paths.map(toName)) : restoreAll(commit))),
+    newIgnored: () => tree.use(async () => (await status(/!/, ['--ignored=matching'])).map(toText)),
+    whyUnappliable(path) {
+      const pin = tree.pins.get(coveredBy(tree.pins, toName(path)) ?? '');
+      return pin && REASONS[pin];
+    },
+    isProvided: (path) => coveredBy(provided, toName(path)) !== undefined,
+  };
+}

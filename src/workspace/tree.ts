@@ -1,0 +1,181 @@
+import { createHash } from 'node:crypto';
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { confinedPrefix, objectsPathInside } from '../sandbox/sandbox.ts';
+import type { SandboxSpec } from '../sandbox/types.ts';
+import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
+import { putEntries, removalsOf } from './entries.ts';
+import { ExitError, type Git, launch } from './git.ts';
+import { exactPattern, type Name, patternFile, toName, toText } from './names.ts';
+import { discard, handleTouched, type Role, type Slot } from './pool.ts';
+import { writePrivateGit } from './private-git.ts';
+import { storeDir } from './project.ts';
+import { bareEnvironment, RAW_ATTRIBUTES, rawGit } from './store.ts';
+import type { Pin, Survey } from './survey.ts';
+import type { Project } from './types.ts';
+
+export interface TreeSource {
+  project: Project;
+  slot: Slot;
+  survey: Survey;
+  /** The user's ignore rules from outside the tree. */
+  excludes: Name[];
+  refs: Buffer;
+  /** Other repositories whose objects the user's borrows. */
+  alternates: string[];
+  sandbox: Pick<SandboxSpec, 'confinement' | 'settings' | 'withheld'>;
+}
+
+/** What `git clean` cannot see. */
+const ODD_LEFTOVERS = ['(', '-name', '.git', '-o', '-type', 'p', '-o', '-type', 's', ')'];
+
+/**
+ * A folder of files that commands may do anything to. Belay touches it only with confined programs, and keeps its own
+ * record of it (index, HEAD, ignore rules) in a folder that commands never see.
+ */
+export class Tree {
+  readonly root: string;
+  readonly spec: SandboxSpec;
+  readonly pins: Map<Name, Pin>;
+  /** Paths that the sandbox fills in. They are no part of any commit. */
+  readonly foreign: Set<Name>;
+  /** Reads the files, and may add to the user's objects. */
+  readonly reader: Git;
+  /** Writes the files, and can only read the user's objects. */
+  private readonly writer: Git;
+  private readonly writerPrefix: string[];
+  private readonly home: string;
+  private readonly index: string;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly source: TreeSource,
+    private readonly role: Role,
+  ) {
+    const { project, survey, alternates, sandbox } = source;
+    this.home = path.join(source.slot.dir, role);
+    this.root = path.join(this.home, 'tree');
+    this.index = path.join(this.home, 'index/index');
+    this.pins = survey.pins;
+    this.foreign = new Set([...survey.pins.keys(), ...[...survey.provided, ...survey.secrets].map(toName)]);
+    const present = [...survey.pins].filter(([, pin]) => pin !== 'sparse' && pin !== 'unreadable');
+    this.spec = {
+      ...sandbox,
+      settings: { ...sandbox.settings, read: [...sandbox.settings.read, ...alternates] },
+      checkout: project.root,
+      tree: this.root,
+      stateDir: path.join(this.home, 'sandbox'),
+      provided: survey.provided,
+      readOnly: present.map(([name]) => toText(name)).filter((file) => existsSync(path.join(project.root, file))),
+      secretFiles: survey.secrets,
+      objects: project.objects,
+    };
+
+    const confine = (read: string, write: string) =>
+      confinedPrefix(sandbox.confinement, {
+        read: [storeDir(project.root), this.gitDir, ...alternates, read],
+        write: [path.dirname(this.index), write],
+      });
+    const place = { workTree: this.root, index: this.index, env: { GIT_DIR: this.gitDir } };
+    this.writerPrefix = confine(project.objects, this.root);
+    this.writer = rawGit(project, { ...place, prefix: this.writerPrefix });
+    this.reader = rawGit(project, { ...place, prefix: confine(this.root, project.objects) });
+  }
+
+  private get gitDir(): string {
+    return path.join(this.home, 'git');
+  }
+
+  private get excludes(): Buffer {
+    return patternFile([...this.source.excludes, ...[...this.foreign].map(exactPattern)]);
+  }
+
+  /** Runs work on the tree one at a time, and a second time after mending what a command may have locked. */
+  use<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.queue.then(work).catch(async (error) => {
+      if (!(error instanceof ExitError)) throw error;
+      await this.run('chmod', ['-R', 'u+rwX', '.']).catch(() => {});
+      return work();
+    });
+    this.queue = result.catch(() => {});
+    return result;
+  }
+
+  /** Runs a program that can write nothing but the tree. */
+  run(program: string, args: string[], input?: Buffer): Promise<Buffer> {
+    return launch(program, args, { cwd: this.root, env: bareEnvironment(), prefix: this.writerPrefix, input });
+  }
+
+  /** Takes over the folder as the last run left it, or starts anew where that fails. */
+  async prepare(commit: string): Promise<void> {
+    const { project } = this.source;
+    const layoutFile = path.join(this.home, 'layout');
+    const layout = createHash('sha256').update(this.sparsePatterns()).digest('hex');
+    if (readTextIfPresent(layoutFile) === layout) {
+      try {
+        return await this.reuse(commit);
+      } catch (error) {
+        if (!(error instanceof ExitError)) throw error;
+      }
+    }
+    discard(project, this.home);
+    this.writeRecord();
+    await this.reset(commit);
+    this.moveHead(commit);
+    writePrivateFile(layoutFile, layout);
+  }
+
+  private async reuse(commit: string): Promise<void> {
+    for (const leftover of [this.spec.stateDir, path.join(this.root, '.git')]) discard(this.source.project, leftover);
+    rmSync(`${this.index}.lock`, { force: true });
+    this.writeRecord();
+    await this.run('find', ['.', ...ODD_LEFTOVERS, '-prune', '-exec', 'rm', '-rf', '{}', '+']);
+    const { slot, project } = this.source;
+    await handleTouched(slot, this.role, (names) => putEntries(this.writer, removalsOf(names), project.objectFormat));
+    await this.reset(commit);
+    await this.writer(['clean', '-ffdxq']);
+    this.moveHead(commit);
+  }
+
+  /** Pinned paths are in every commit and in the index, but git neither writes them nor looks at them. */
+  private sparsePatterns(): Buffer {
+    return patternFile(['/*', ...[...this.pins.keys()].map((name) => `!${exactPattern(name)}`)]);
+  }
+
+  private writeRecord(): void {
+    for (const dir of [this.root, this.spec.stateDir, path.dirname(this.index)]) makePrivateDir(dir);
+    makePrivateDir(path.join(this.gitDir, 'refs'));
+    const sparse = `[core]\n  sparseCheckout = ${this.pins.size > 0}\n[sparse]\n  expectFilesOutsideOfPatterns = true\n`;
+    const files = {
+      HEAD: 'ref: refs/heads/none\n',
+      config: `${readTextIfPresent(path.join(storeDir(this.source.project.root), 'config'))}${sparse}`,
+      'info/attributes': RAW_ATTRIBUTES,
+      'info/exclude': this.excludes,
+      'info/sparse-checkout': this.sparsePatterns(),
+    };
+    for (const [name, content] of Object.entries(files)) writePrivateFile(path.join(this.gitDir, name), content);
+  }
+
+  /** Makes every file of `tree` as it should be, and removes those that the index had besides. */
+  async reset(tree: string): Promise<void> {
+    await this.writer(['read-tree', '--reset', '-u', tree]);
+  }
+
+  /** Removes untracked files. Taking away a path that the sandbox fills in would undo its mount. */
+  async clean(flags: string[], kept: string[] = []): Promise<void> {
+    const foreign = [...this.foreign].map((name) => toText(exactPattern(name)));
+    await this.writer(['clean', '-ffdq', ...[...kept, ...foreign].map((pattern) => `--exclude=${pattern}`), ...flags]);
+  }
+
+  /** Gives commands a new `.git` at `commit`. It is made outside the tree and takes its place in one move. */
+  moveHead(commit: string): void {
+    const { project, refs } = this.source;
+    writePrivateFile(path.join(this.gitDir, 'HEAD'), `${commit}\n`);
+    const draft = path.join(this.home, 'draft');
+    discard(project, draft);
+    const objects = objectsPathInside(this.spec);
+    writePrivateGit(project, draft, { head: commit, index: this.index, objects, refs, excludes: this.excludes });
+    discard(project, path.join(this.root, '.git'));
+    renameSync(draft, path.join(this.root, '.git'));
+  }
+}

@@ -1,0 +1,143 @@
+import path from 'node:path';
+import { openSandbox } from '../sandbox/sandbox.ts';
+import type { Confinement, Sandbox } from '../sandbox/types.ts';
+import { readTextIfPresent } from '../store/files.ts';
+import type { SandboxSettings } from '../store/settings-schema.ts';
+import { rememberSecretNames } from './drift.ts';
+import { openHistory } from './history.ts';
+import { BUILD_CACHES, DEPENDENCY_FOLDERS } from './limits.ts';
+import { modelTreeOf } from './model-tree.ts';
+import { toText } from './names.ts';
+import { discard, emptyTrash, type Role, takeSlot } from './pool.ts';
+import { listRefs } from './private-git.ts';
+import { takeSnapshot } from './snapshot.ts';
+import { commitTree, refsGit } from './store.ts';
+import { type IsSecretFile, outerExcludes, type Survey, surveyCheckout } from './survey.ts';
+import { Tree } from './tree.ts';
+import type { CheckerTree, ModelTree, Project, Snapshot, Workspace } from './types.ts';
+
+export interface WorkspaceOptions {
+  run: string;
+  confinement: Confinement;
+  sandbox: SandboxSettings;
+  withheld: string[];
+  isSecretFile: IsSecretFile;
+}
+
+interface OpenTree {
+  tree: Tree;
+  sandbox: Sandbox;
+  prepared: Snapshot;
+}
+
+const KEPT_BETWEEN_CHECKS = [...DEPENDENCY_FOLDERS, ...BUILD_CACHES, '*.egg-info', '.pnp.*', '.yarn'];
+
+/** The object folders that a clone made with `--reference` or `--shared` borrows from. */
+function alternatesOf(objects: string): string[] {
+  const lines = readTextIfPresent(path.join(objects, 'info/alternates'))?.split('\n') ?? [];
+  const direct = lines.filter((text) => text && !text.startsWith('#')).map((text) => path.resolve(objects, text));
+  return direct.flatMap((dir) => [dir, ...alternatesOf(dir)]);
+}
+
+function checkerTreeOf({ tree, sandbox, prepared }: OpenTree): CheckerTree {
+  let isUntouched = true;
+  const checkout = async (commit: string) => {
+    const isReady = isUntouched && commit === prepared.commit;
+    isUntouched = false;
+    if (isReady) return;
+    await tree.reset(commit);
+    await tree.clean(['-x'], KEPT_BETWEEN_CHECKS);
+    tree.moveHead(commit);
+  };
+  return { sandbox, checkout: (commit) => tree.use(() => checkout(commit)) };
+}
+
+export async function openWorkspace(project: Project, options: WorkspaceOptions): Promise<Workspace> {
+  const { run, confinement, withheld, isSecretFile } = options;
+  const history = await openHistory(project);
+  const slot = takeSlot(project);
+  const opened: Promise<OpenTree>[] = [];
+  let survey: Promise<Survey> | undefined;
+  let latest: Promise<Snapshot> | undefined;
+  let model: Promise<ModelTree> | undefined;
+  let checker: Promise<CheckerTree> | undefined;
+
+  async function keepRef(name: string, commit: string): Promise<void> {
+    const args = ['-c', 'core.logAllRefUpdates=false', 'update-ref', `refs/belay/${run}/${name}`, commit];
+    await refsGit(project)(args, { detached: true });
+  }
+
+  async function snapshotNow(): Promise<Snapshot> {
+    survey = surveyCheckout(project, isSecretFile);
+    const taken = await takeSnapshot(project, slot, survey);
+    rememberSecretNames(project, (await survey).secrets);
+    await keepRef(`snapshots/${taken.commit}`, taken.commit);
+    return taken;
+  }
+
+  function snapshot(): Promise<Snapshot> {
+    latest = latest ? latest.then(snapshotNow, snapshotNow) : snapshotNow();
+    return latest;
+  }
+
+  async function makeTree(role: Role): Promise<OpenTree> {
+    const [prepared, excludes, refs] = await Promise.all([
+      latest ?? snapshot(),
+      outerExcludes(project),
+      listRefs(project),
+    ]);
+    survey ??= surveyCheckout(project, isSecretFile);
+    const sandbox = { confinement, withheld, settings: options.sandbox };
+    const alternates = alternatesOf(project.objects);
+    const tree = new Tree({ project, slot, survey: await survey, excludes, refs, alternates, sandbox }, role);
+    await tree.prepare(prepared.commit);
+    return { tree, prepared, sandbox: await openSandbox(tree.spec) };
+  }
+
+  function openTree(role: Role): Promise<OpenTree> {
+    const opening = makeTree(role);
+    opened.push(opening);
+    return opening;
+  }
+
+  return {
+    history,
+    snapshot,
+
+    async keep(name, tree, parent) {
+      const kept = await commitTree(project, tree, `Belay run ${run}: ${name}`, parent);
+      await keepRef(name, kept.commit);
+      return kept;
+    },
+
+    async secretFiles() {
+      survey ??= surveyCheckout(project, isSecretFile);
+      const { secrets, tracked } = await survey;
+      return [...secrets, ...tracked.map(toText).filter(isSecretFile)];
+    },
+
+    modelTree() {
+      model ??= openTree('model').then(({ tree, sandbox, prepared }) => modelTreeOf(project, tree, sandbox, prepared));
+      return model;
+    },
+
+    checkerTree() {
+      checker ??= openTree('checker').then(checkerTreeOf);
+      return checker;
+    },
+
+    async close() {
+      // A tree that failed to open has told its caller. Here it must only have stopped.
+      await Promise.allSettled([latest]);
+      await Promise.allSettled(
+        opened.splice(0).map(async (opening) => {
+          const { tree, sandbox } = await opening;
+          await sandbox.close();
+          await tree.use(async () => discard(project, tree.spec.stateDir));
+        }),
+      );
+      slot.release();
+      emptyTrash(project);
+    },
+  };
+}
