@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { objectStores } from '../sandbox/git-objects.ts';
 import { confinedPrefix, objectsPathInside } from '../sandbox/sandbox.ts';
 import type { SandboxSpec } from '../sandbox/types.ts';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
@@ -21,8 +22,6 @@ export interface TreeSource {
   /** The user's ignore rules from outside the tree. */
   excludes: Name[];
   refs: Buffer;
-  /** Other repositories whose objects the user's borrows. */
-  alternates: string[];
   sandbox: Pick<SandboxSpec, 'confinement' | 'settings' | 'withheld'>;
 }
 
@@ -52,7 +51,7 @@ export class Tree {
     private readonly source: TreeSource,
     private readonly role: Role,
   ) {
-    const { project, survey, alternates, sandbox } = source;
+    const { project, survey, sandbox } = source;
     this.home = path.join(source.slot.dir, role);
     this.root = path.join(this.home, 'tree');
     this.index = path.join(this.home, 'index/index');
@@ -61,19 +60,18 @@ export class Tree {
     const present = [...survey.pins].filter(([, pin]) => pin !== 'sparse' && pin !== 'unreadable');
     this.spec = {
       ...sandbox,
-      settings: { ...sandbox.settings, read: [...sandbox.settings.read, ...alternates] },
       checkout: project.root,
       tree: this.root,
       stateDir: path.join(this.home, 'sandbox'),
       provided: survey.provided,
-      readOnly: present.map(([name]) => toText(name)).filter((file) => existsSync(path.join(project.root, file))),
+      readOnly: present.map(([name]) => toText(name)),
       secretFiles: survey.secrets,
       objects: project.objects,
     };
 
     const confine = (read: string, write: string) =>
       confinedPrefix(sandbox.confinement, {
-        read: [storeDir(project.root), this.gitDir, ...alternates, read],
+        read: [storeDir(project.root), this.gitDir, ...objectStores(project.objects).slice(1), read],
         write: [path.dirname(this.index), write],
       });
     const place = { workTree: this.root, index: this.index, env: { GIT_DIR: this.gitDir } };

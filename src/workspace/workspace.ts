@@ -1,7 +1,5 @@
-import path from 'node:path';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Confinement, Sandbox } from '../sandbox/types.ts';
-import { readTextIfPresent } from '../store/files.ts';
 import type { SandboxSettings } from '../store/settings-schema.ts';
 import { rememberSecretNames } from './drift.ts';
 import { openHistory } from './history.ts';
@@ -31,13 +29,6 @@ interface OpenTree {
 }
 
 const KEPT_BETWEEN_CHECKS = [...DEPENDENCY_FOLDERS, ...BUILD_CACHES, '*.egg-info', '.pnp.*', '.yarn'];
-
-/** The object folders that a clone made with `--reference` or `--shared` borrows from. */
-function alternatesOf(objects: string): string[] {
-  const lines = readTextIfPresent(path.join(objects, 'info/alternates'))?.split('\n') ?? [];
-  const direct = lines.filter((text) => text && !text.startsWith('#')).map((text) => path.resolve(objects, text));
-  return direct.flatMap((dir) => [dir, ...alternatesOf(dir)]);
-}
 
 function checkerTreeOf({ tree, sandbox, prepared }: OpenTree): CheckerTree {
   let isUntouched = true;
@@ -88,8 +79,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     ]);
     survey ??= surveyCheckout(project, isSecretFile);
     const sandbox = { confinement, withheld, settings: options.sandbox };
-    const alternates = alternatesOf(project.objects);
-    const tree = new Tree({ project, slot, survey: await survey, excludes, refs, alternates, sandbox }, role);
+    const tree = new Tree({ project, slot, survey: await survey, excludes, refs, sandbox }, role);
     await tree.prepare(prepared.commit);
     return { tree, prepared, sandbox: await openSandbox(tree.spec) };
   }
