@@ -1,0 +1,44 @@
+import {
+  type Candidate,
+  CODE,
+  type Ecosystem,
+  folderOf,
+  foldersWith,
+  has,
+  keyOf,
+  outermost,
+  readAll,
+  readAutomation,
+} from './ecosystem.ts';
+
+const DEPENDENCY_KEYS = 'dependencies dev-dependencies build-dependencies target workspace features patch'.split(' ');
+/** A .cargo/config.toml could name a script of the project's as the compiler. */
+const FETCH = 'RUSTC=rustc RUSTC_WRAPPER= RUSTC_WORKSPACE_WRAPPER= cargo fetch';
+
+export const rust: Ecosystem = {
+  async detect(files) {
+    const checks: Candidate[] = [];
+    for (const cwd of outermost(foldersWith(files, 'Cargo.toml'))) {
+      const automation = await readAutomation(files);
+      const scope = /^\[workspace[.\]]/m.test(await readAll(files, cwd, 'Cargo.toml')) ? ' --workspace' : '';
+      if (has(files, cwd, 'rustfmt.toml', '.rustfmt.toml') || /\bcargo fmt\b/.test(automation)) {
+        checks.push({ command: 'cargo fmt --all --check', cwd, kind: 'format', files: ['**/*.rs'], fix: 'cargo fmt --all' });
+      }
+      if (/\bcargo clippy\b/.test(automation)) {
+        checks.push({ command: `cargo clippy${scope}`, cwd, kind: 'lint', files: CODE });
+      }
+      checks.push({ command: `cargo test${scope} --no-fail-fast`, cwd, kind: 'test', files: CODE });
+    }
+    return checks;
+  },
+
+  dependencyKey(name, text) {
+    if (name === 'Cargo.toml') return keyOf(text, 'toml', DEPENDENCY_KEYS);
+    return name === 'Cargo.lock' ? text : undefined;
+  },
+
+  async install(files, manifests) {
+    const crates = manifests.map(folderOf).filter((cwd) => has(files, cwd, 'Cargo.toml'));
+    return outermost(crates).map((cwd) => ({ command: FETCH, cwd }));
+  },
+};

@@ -1,0 +1,37 @@
+// Puts the files of reporters/ where a check can load them, and into its environment.
+import { readdir, readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { assetPath } from '../core/assets.ts';
+import { shellQuote } from '../core/text.ts';
+import type { Sandbox } from '../sandbox/types.ts';
+
+const SHIMMED = 'node python python3 pytest go cargo';
+const copies = new WeakMap<Sandbox, Promise<void>>();
+
+/** A shell command that makes the runners which follow it report to `folder`. */
+export async function hookReporters(sandbox: Sandbox, folder: string): Promise<string> {
+  const home = `${sandbox.scratch}/belay-reporters`;
+  // Checks that start together share one copy. It is made anew if a test has emptied the scratch folder.
+  const copy = (copies.get(sandbox) ?? Promise.resolve()).then(() => copyIfAbsent(sandbox, home));
+  copies.set(sandbox, copy);
+  await copy;
+  return [
+    `export BELAY_CHECK=${shellQuote(folder)}`,
+    `PATH=${shellQuote(`${home}/bin`)}:"$PATH"`,
+    `NODE_OPTIONS=${shellQuote(`--require "${home}/node/preload.cjs"`)}"\${NODE_OPTIONS:+ $NODE_OPTIONS}"`,
+    `PYTHONPATH=${shellQuote(`${home}/python`)}"\${PYTHONPATH:+:$PYTHONPATH}"`,
+  ].join(' ');
+}
+
+async function copyIfAbsent(sandbox: Sandbox, home: string): Promise<void> {
+  if (await sandbox.files.stat(`${home}/bin`)) return;
+  const source = assetPath('reporters');
+  const entries = await readdir(source, { recursive: true, withFileTypes: true });
+  const files = entries.filter((entry) => entry.isFile()).map((entry) => path.join(entry.parentPath, entry.name));
+  await Promise.all(
+    files.map(async (file) => sandbox.files.write(path.join(home, path.relative(source, file)), await readFile(file))),
+  );
+  // A shim for a program that is not installed would make `command -v` lie.
+  const link = `for program in ${SHIMMED}; do command -v $program && ln -s ../shim.sh bin/$program; done`;
+  await sandbox.run(`cd ${shellQuote(home)} && chmod +x shim.sh && mkdir bin && ${link}`);
+}

@@ -1,0 +1,122 @@
+import { randomUUID } from 'node:crypto';
+import path from 'node:path';
+import { printable, shellQuote } from '../core/text.ts';
+import { sandboxHint } from '../sandbox/hint.ts';
+import type { Access, CommandResult, Sandbox } from '../sandbox/types.ts';
+import { expandScripts, readManifest } from './ecosystems/scripts.ts';
+import { ErrorFinder, headOf, tailOf } from './excerpt.ts';
+import { findingsOf, relativeText } from './findings.ts';
+import { hookReporters } from './reporters.ts';
+import { readCargo } from './runners/cargo.ts';
+import { readGo } from './runners/go.ts';
+import { prepareJunit, readJunit } from './runners/junit.ts';
+import { FOUND_NO_TESTS, readRecords } from './runners/records.ts';
+import { ENDED_EARLY, type Reader, type Report } from './runners/runner.ts';
+import { readTsc } from './runners/tsc.ts';
+import type { Check, CheckRun, Finding, ProjectFiles } from './types.ts';
+
+export interface RunOptions {
+  files: ProjectFiles;
+  signal?: AbortSignal;
+  access?: Partial<Access>;
+  /** Changed files, from the root. Only the tests that bear on them run. */
+  related?: string[];
+}
+
+const DEFAULT_TIMEOUT_SECONDS = 20 * 60;
+const KEPT_OUTPUT_BYTES = 4 << 20;
+const readers: Reader[] = [readRecords, readGo, readCargo, readJunit, readTsc];
+const LINTERS = ['tsc', 'eslint'];
+
+const ENVIRONMENT = {
+  // Python takes a cached file for current if the source has the same size and second, as after a one-letter fix.
+  PYTHONDONTWRITEBYTECODE: '1',
+  // A task replayed from a cache reports no tests.
+  TURBO_FORCE: 'true',
+  NX_SKIP_NX_CACHE: 'true',
+  npm_config_update_notifier: 'false',
+};
+
+/** How wrappers that do not exit with 127 say that a program is not installed. */
+const NOT_INSTALLED = new RegExp(
+  [
+    /^(\S*sh|make\S*|env): .*(: (command )?not found|: No such file or directory\n.*Error 127)$/,
+    /^\S*python[\d.]*: No module named \w+$/,
+    /^error: (no such command|.* is not installed for the toolchain)/,
+    /^npm (error|ERR!) (code ENOTCACHED|npx canceled due to missing packages)/,
+    /\bCommand "\S+" not found|Couldn't find a script named|^error: Script not found/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'm',
+);
+
+/** Runs one check and reads its results by name. An aborted run counts as failed. */
+export async function runCheck(sandbox: Sandbox, check: Check, options: RunOptions): Promise<CheckRun> {
+  const { files, signal, access } = options;
+  const root = await sandbox.files.resolve(sandbox.root);
+  const folder = `${sandbox.scratch}/belay-check-${randomUUID()}`;
+  const related = options.related?.map((file) => path.join(root, file));
+  await sandbox.files.write(`${folder}/settings.json`, Buffer.from(JSON.stringify({ root, related })));
+  // Belay's reporters would displace the one that writes the XML.
+  const hooks = check.junit ? [] : [await hookReporters(sandbox, folder)];
+  const enter = `cd ${shellQuote(`./${check.cwd}`)} || exit`;
+  const script = [...prepareJunit(check, files, folder), ...hooks, enter, check.command].join('\n');
+
+  const errors = new ErrorFinder();
+  const result = await sandbox.run(script, {
+    env: ENVIRONMENT,
+    access,
+    signal,
+    timeoutSeconds: check.timeout ?? DEFAULT_TIMEOUT_SECONDS,
+    keepBytes: KEPT_OUTPUT_BYTES,
+    onOutput: (text) => errors.add(text),
+  });
+  const output = printable(result.output);
+  const firstError = errors.firstError();
+  const evidence = { sandbox, check, files, folder, output, firstError };
+  const reports = (await Promise.all(readers.map((read) => read(evidence)))).flat();
+  await sandbox.run(`rm -rf ${shellQuote(folder)}`);
+
+  const results = reports
+    .flatMap((report) => report.results)
+    // The command decides whether diagnostics matter, and a runner that Belay stopped did not end early by itself.
+    .filter(({ kind }) => kind !== 'diagnostic' || result.exitCode !== 0)
+    .filter(({ kind, error }) => result.ending === 'exited' || kind !== 'load' || error !== ENDED_EARLY);
+  const findings = findingsOf(results, { root, cwd: check.cwd, paths: files.paths });
+  const status = statusOf({ ...result, output }, reports, findings, related !== undefined);
+  const runner = [...new Set(reports.map((report) => report.runner))].join(', ') || undefined;
+  const run = { status, seconds: result.seconds, runner, findings };
+  if (status === 'passed') return { ...run, excerpt: '' };
+
+  const failure = findings.find((finding) => finding.status === 'failed');
+  const fromLog = status === 'failed' && firstError ? firstError : tailOf(output);
+  const excerpt = failure && status === 'failed' ? describe(failure) : relativeText(fromLog, root);
+  const hint = status === 'failed' ? sandboxHint(output) : undefined;
+  return { ...run, excerpt: headOf(excerpt) || `It printed nothing and exited with code ${result.exitCode}.`, hint };
+}
+
+function statusOf(result: CommandResult, reports: Report[], findings: Finding[], isPartial: boolean): CheckRun['status'] {
+  const { ending, exitCode, output } = result;
+  if (ending !== 'exited') return ending === 'timeout' ? 'timeout' : 'failed';
+  if (findings.some(({ status }) => status === 'failed')) return 'failed';
+  const hasTestRunner = reports.some(({ runner }) => !LINTERS.includes(runner));
+  const ranTests = findings.some(({ status }) => status === 'passed');
+  if (hasTestRunner && !ranTests && (exitCode === 0 || FOUND_NO_TESTS.test(output))) {
+    return isPartial ? 'passed' : 'empty';
+  }
+  if (exitCode === 0) return 'passed';
+  return !ranTests && (exitCode === 127 || NOT_INSTALLED.test(tailOf(output))) ? 'missing' : 'failed';
+}
+
+function describe({ name, file, line, message }: Finding): string {
+  const place = [file, line].filter(Boolean).join(':');
+  return `${place && place !== name ? `${name} (${place})` : name}\n${message}`;
+}
+
+/** Whether `related` narrows this check. */
+export async function canRunRelated(check: Check, files: ProjectFiles): Promise<boolean> {
+  if (check.junit || !['test', 'other'].includes(check.kind)) return false;
+  const { scripts } = await readManifest(files, check.cwd);
+  return /\b(vitest|jest|mocha|pytest)\b|\b(node|tsx)\b.* --test\b/.test(expandScripts(check.command, scripts));
+}

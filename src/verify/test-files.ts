@@ -1,0 +1,18 @@
+// What the gate needs to know about tests, by their paths and text alone.
+export { changedInlineTests } from './inline-tests.ts';
+export { originalSettings } from './runner-settings.ts';
+
+const TEST_FOLDER =
+  /(^|\/)(tests?|specs?|e2e|testdata|test[-_](data|utils?|helpers?|fixtures)|__(tests?|mocks|snapshots|fixtures)__|src\/(\w+Test|testFixtures))\//;
+const TEST_NAMES = [
+  /[._-](test|spec|test-d|cy)\.([cm]?[jt]sx?|go|py|rb|rs|exs|dart|sh|c|cc|cpp)$/,
+  /(^|\/)(test[_-][^/]*|tests?|conftest|setupTests|(vitest|jest)[.-]setup)\.([cm]?[jt]sx?|py|rs|sh|c|cc|cpp)$/,
+  /\.(snap|golden|ambr|bats)$/,
+];
+
+/** Whether a file is a test, or a fixture, snapshot or helper of one. */
+export function isTestFile(file: string): boolean {
+  // Java's packages are folders, and the product may have one named `test` or `spec`.
+  if (/(^|\/)src\/main\//.test(file) && /\.(java|kt|scala|groovy)$/.test(file)) return false;
+  return TEST_FOLDER.test(file) || TEST_NAMES.some((pattern) => pattern.test(file));
+}
