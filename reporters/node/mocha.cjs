@@ -18,7 +18,8 @@ function attach({ prototype }) {
   // Each is put back after one call: the tests may run a Mocha of their own.
   prototype.loadFilesAsync = async function (...options) {
     prototype.loadFilesAsync = loadFilesAsync;
-    if (settings.related) this.files = this.files.filter((file) => /setup|helper/i.test(basename(file)) || isRelated(file));
+    if (settings.related)
+      this.files = this.files.filter((file) => /setup|helper/i.test(basename(file)) || isRelated(file));
     let file;
     this.suite.on('pre-require', (_context, loading) => {
       file = loading;

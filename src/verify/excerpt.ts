@@ -7,8 +7,10 @@ const LINES_BEFORE = 3;
 const LINES_AFTER = 30;
 
 const ERROR = /\b(error|fatal|panic|failed|failure)\b|\w(Error|Exception)\b|\bFAIL\b|^\s*(not ok|[✖✗×]) |^Traceback /i;
-const HARMLESS = /^\s*(>|\$|[✓✔√]|ok\b|PASS\b|\[?(INFO|WARN(ING)?)\b|warning\b|Compiling )|\b(0|no) (errors?|fail)|\bfail(ed|ures)?:? 0|\.\.\. ok$/i;
-const NOISE = /^\s+at .*(node:|node_modules\/)|^npm (error|ERR!) (path|command|workspace|location|A complete log)|^\s*$/;
+const HARMLESS =
+  /^\s*(>|\$|[✓✔√]|ok\b|PASS\b|\[?(INFO|WARN(ING)?)\b|warning\b|Compiling )|\b(0|no) (errors?|fail)|\bfail(ed|ures)?:? 0|\.\.\. ok$/i;
+const NOISE =
+  /^\s+at .*(node:|node_modules\/)|^npm (error|ERR!) (path|command|workspace|location|A complete log)|^\s*$/;
 
 /** Watches a command's output as it streams, so that the first error is found however long the log. */
 export class ErrorFinder {

@@ -87,7 +87,9 @@ function rustDoctests(source: string): InlineTest[] {
 function pythonDoctests(source: string): InlineTest[] {
   const tests: InlineTest[] = [];
   let owner = 'module';
-  for (const [, name, , docstring = ''] of source.matchAll(/^[ \t]*(?:async def|def|class) (\w+)|("""|''')([\s\S]*?)\2/gm)) {
+  for (const [, name, , docstring = ''] of source.matchAll(
+    /^[ \t]*(?:async def|def|class) (\w+)|("""|''')([\s\S]*?)\2/gm,
+  )) {
     owner = name ?? owner;
     // An example runs to the next prompt or blank line. Formatters change its spaces and quotes.
     const examples = docstring.match(/>>> .*(\n(?![ \t]*(>>>|$)).*)*/gm) ?? [];

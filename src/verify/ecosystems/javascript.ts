@@ -49,7 +49,8 @@ const FIXES: [RegExp, string][] = [
 
 const DEPENDENCY_FIELDS =
   'dependencies devDependencies optionalDependencies peerDependencies overrides resolutions workspaces pnpm catalog catalogs';
-const NOT_FROM_A_PACKAGE = /^(node|npm|npx|pnpm|yarn|bunx?|sh|bash|make|rm|cp|mv|mkdir|echo|git|python3?|\S*\/\S*)( |$)/;
+const NOT_FROM_A_PACKAGE =
+  /^(node|npm|npx|pnpm|yarn|bunx?|sh|bash|make|rm|cp|mv|mkdir|echo|git|python3?|\S*\/\S*)( |$)/;
 
 export const javascript: Ecosystem = {
   async detect(files) {

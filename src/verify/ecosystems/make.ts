@@ -36,7 +36,11 @@ export async function makeTargets(files: ProjectFiles): Promise<Map<string, stri
 function expandTarget(name: string, targets: Map<string, string>): string {
   const reached = new Set([name]);
   for (const target of reached) {
-    for (const prerequisite of targets.get(target)?.match(/^[^\n#]*/)?.[0].split(/\s+/) ?? []) reached.add(prerequisite);
+    for (const prerequisite of targets
+      .get(target)
+      ?.match(/^[^\n#]*/)?.[0]
+      .split(/\s+/) ?? [])
+      reached.add(prerequisite);
   }
   return [...reached].map((target) => targets.get(target)?.replace(/#.*/g, '')).join('\n');
 }

@@ -27,7 +27,10 @@ const managers: PackageManager[] = [
 export const LOCK_FILES = Object.keys(LOCKS);
 
 /** A package's manager, and the folder that it installs from: a workspace's root, or the package's own. */
-export async function packageManagerOf(files: ProjectFiles, folder: string): Promise<PackageManager & { root: string }> {
+export async function packageManagerOf(
+  files: ProjectFiles,
+  folder: string,
+): Promise<PackageManager & { root: string }> {
   for (const root of upwards(folder)) {
     const { fields } = await readManifest(files, root);
     const lock = LOCK_FILES.find((name) => has(files, root, name));

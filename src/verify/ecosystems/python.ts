@@ -39,7 +39,11 @@ export const python: Ecosystem = {
 
   dependencyKey(name, text) {
     if (name === 'pyproject.toml') return keyOf(text, 'toml', [...DEPENDENCY_KEYS, ...TOOL_DEPENDENCY_KEYS]);
-    if (REQUIREMENTS.test(name)) return text.replace(/(^|\s)#.*/g, '').replace(/\s+/g, ' ').trim();
+    if (REQUIREMENTS.test(name))
+      return text
+        .replace(/(^|\s)#.*/g, '')
+        .replace(/\s+/g, ' ')
+        .trim();
     return ['uv.lock', 'poetry.lock'].includes(name) ? text : undefined;
   },
 
@@ -73,7 +77,13 @@ async function checksIn(files: ProjectFiles, cwd: string): Promise<Candidate[]> 
     const fix = `${prefix}ruff format --force-exclude {files}`;
     checks.push({ command: `${prefix}ruff format --check .`, cwd, kind: 'format', files: SOURCES, fix });
   } else if (/^\[tool\.black\]/m.test(settings)) {
-    checks.push({ command: `${prefix}black --check .`, cwd, kind: 'format', files: SOURCES, fix: `${prefix}black {files}` });
+    checks.push({
+      command: `${prefix}black --check .`,
+      cwd,
+      kind: 'format',
+      files: SOURCES,
+      fix: `${prefix}black {files}`,
+    });
   }
   if (/^\[tool\.ruff[.\]]/m.test(settings) || has(files, cwd, 'ruff.toml', '.ruff.toml')) {
     checks.push({ command: `${prefix}ruff check --no-fix .`, cwd, kind: 'lint', files: CODE });
@@ -87,7 +97,8 @@ async function checksIn(files: ProjectFiles, cwd: string): Promise<Candidate[]> 
     checks.push({ command: `${prefix}mypy${target}`, cwd, kind: 'types', files: CODE });
   }
   const runner = await testArguments(files, cwd, settings);
-  if (runner) checks.push({ command: `${prefix}${prefix ? 'python' : 'python3'} ${runner}`, cwd, kind: 'test', files: CODE });
+  if (runner)
+    checks.push({ command: `${prefix}${prefix ? 'python' : 'python3'} ${runner}`, cwd, kind: 'test', files: CODE });
   return checks;
 }
 
@@ -134,7 +145,8 @@ async function installCommand(files: ProjectFiles, cwd: string, name: string): P
 }
 
 function requirementsIn(name: string, text: string): string[] {
-  if (name !== 'pyproject.toml') return text.split('\n').map((line) => line.replace(/(^|\s)(#|--hash|\\).*/s, '').trim());
+  if (name !== 'pyproject.toml')
+    return text.split('\n').map((line) => line.replace(/(^|\s)(#|--hash|\\).*/s, '').trim());
   const table = parseTable(text, 'toml');
   const [required, ...grouped] = DEPENDENCY_KEYS.map((key) => valueAt(table, key));
   const groups = grouped.filter(isTable).flatMap((group) => Object.entries(group));

@@ -22,7 +22,13 @@ export const rust: Ecosystem = {
       const automation = await readAutomation(files);
       const scope = /^\[workspace[.\]]/m.test(await readAll(files, cwd, 'Cargo.toml')) ? ' --workspace' : '';
       if (has(files, cwd, 'rustfmt.toml', '.rustfmt.toml') || /\bcargo fmt\b/.test(automation)) {
-        checks.push({ command: 'cargo fmt --all --check', cwd, kind: 'format', files: ['**/*.rs'], fix: 'cargo fmt --all' });
+        checks.push({
+          command: 'cargo fmt --all --check',
+          cwd,
+          kind: 'format',
+          files: ['**/*.rs'],
+          fix: 'cargo fmt --all',
+        });
       }
       if (/\bcargo clippy\b/.test(automation)) {
         checks.push({ command: `cargo clippy${scope}`, cwd, kind: 'lint', files: CODE });

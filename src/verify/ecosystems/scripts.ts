@@ -10,7 +10,8 @@ export interface Manifest {
   fields: Table;
 }
 
-const SCRIPT_CALL = /\b(?:npm|pnpm|yarn|bun(?= run))(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)/g;
+const SCRIPT_CALL =
+  /\b(?:npm|pnpm|yarn|bun(?= run))(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)/g;
 const SEQUENCE = /\b(?:run-s|run-p|npm-run-all)((?: [^\s&|;]+)+)/g;
 
 const KINDS: [Check['kind'], RegExp][] = [
@@ -81,7 +82,8 @@ export function splitScript(script: string, call: (name: string) => string): str
 export function watchesOrPublishes(text: string): boolean {
   const watches = /--watch(All)?(?![\w-]|[= ]false)|\b(nodemon|vitest (watch|dev)|cypress open)\b|--ui\b/;
   const watchesBriefly = /\b(tsc|mocha|vitest|ava|rollup)\b[^&|;\n]* -w\b/;
-  const publishes = /(?<![\w/.-])(publish|deploy|semantic-release|release-it|gh-pages|git push|codecov|coveralls)(?![\w/.-])/;
+  const publishes =
+    /(?<![\w/.-])(publish|deploy|semantic-release|release-it|gh-pages|git push|codecov|coveralls)(?![\w/.-])/;
   return [watches, watchesBriefly, publishes].some((pattern) => pattern.test(text));
 }
 

@@ -35,7 +35,9 @@ function testsOf(section: string): Result[] {
     const hasFailed = failures.has(title) || verdict === 'FAILED' || (!hasFinished && !/^(ok|ignored)/.test(verdict));
     const status = hasFailed ? 'failed' : verdict.startsWith('ignored') ? 'skipped' : 'passed';
     const [, file, item, line] = title.match(DOCTEST) ?? [];
-    const place = file ? { name: `${file} - ${item || 'module'} (doctest)`, file, line: Number(line) } : { name: title };
+    const place = file
+      ? { name: `${file} - ${item || 'module'} (doctest)`, file, line: Number(line) }
+      : { name: title };
     results.set(title, { kind: 'test', status, scope, ...place, error: failures.get(title) });
   }
   // Doctests finish in any order, and namesakes are told apart by their order in the file.
@@ -50,7 +52,9 @@ function failuresOf(section: string): Map<string, string> {
   for (const [, list = ''] of section.matchAll(/^failures:\n((?: {4}.+\n)+)/gm)) {
     for (const title of list.trim().split(/\n +/)) failures.set(title, '');
   }
-  for (const [, title = '', output = ''] of section.matchAll(/^---- (.+) stdout ----\n([\s\S]*?)(?=^---- |^failures:)/gm)) {
+  for (const [, title = '', output = ''] of section.matchAll(
+    /^---- (.+) stdout ----\n([\s\S]*?)(?=^---- |^failures:)/gm,
+  )) {
     const fromPanic = output.slice(Math.max(0, output.search(/^thread '.*panicked at/m)));
     const error = fromPanic.replace(/^thread '.*panicked at (\S+):\n([\s\S]*)/, '$2\n    at $1');
     if (failures.has(title)) failures.set(title, error.replace(/^note: run with `RUST_BACKTRACE.*\n/m, ''));

@@ -14,7 +14,8 @@ interface Suite {
 }
 
 const BUILD_TOOL_REPORTS = '**/{target/{surefire,failsafe}-reports,build/test-results/*}/TEST-*.xml';
-const COMPILE_ERROR = /^(?:\[ERROR\] |e: (?:file:\/\/)?)?(\/.+?\.(?:java|kt)):(?:\[(\d+),\d+\]|(\d+):(?: error:|\d+)) (.*)/gm;
+const COMPILE_ERROR =
+  /^(?:\[ERROR\] |e: (?:file:\/\/)?)?(\/.+?\.(?:java|kt)):(?:\[(\d+),\d+\]|(\d+):(?: error:|\d+)) (.*)/gm;
 const FIND = 'find . \\( -name node_modules -o -name .git \\) -prune -o';
 
 function reportGlob(check: Check, files: ProjectFiles): string | undefined {
@@ -104,7 +105,8 @@ function sourceFinder(files: ProjectFiles): (className: string) => string | unde
 function compileErrors(output: string): Result[] {
   const errors = new Map<string, Result>();
   for (const [, file = '', mavenLine, line, error] of output.matchAll(COMPILE_ERROR)) {
-    if (!errors.has(file)) errors.set(file, { kind: 'load', status: 'failed', file, line: Number(mavenLine ?? line), error });
+    if (!errors.has(file))
+      errors.set(file, { kind: 'load', status: 'failed', file, line: Number(mavenLine ?? line), error });
   }
   return [...errors.values()];
 }
