@@ -28,3 +28,13 @@ await build({
 for (const name of ['web-tree-sitter', 'tree-sitter-bash']) {
   await copyFile(new URL(import.meta.resolve(`${name}/${name}.wasm`)), `${root}dist/${name}.wasm`);
 }
+// One file, as it is the only part of Belay that a sandbox must see. CommonJS starts a little faster.
+await build({
+  absWorkingDir: root,
+  entryPoints: ['src/sandbox/supervisor/main.ts'],
+  outfile: 'dist/supervisor.cjs',
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  logLevel: 'warning',
+});

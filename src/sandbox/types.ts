@@ -23,6 +23,8 @@ export interface CommandOptions {
   /** Aborting ends the command and all that it started. The result then has `ending: 'aborted'`. */
   signal?: AbortSignal;
   onOutput?(text: string): void;
+  /** Asks for each port that the command listens on to be opened to the user, at `hostPort` on their loopback. */
+  onListening?(port: number, hostPort: number): void;
   /** How many bytes of output to keep: half from its head, half from its tail. */
   keepBytes?: number;
 }
@@ -64,6 +66,7 @@ export interface Sandbox {
   /** A private folder for temporary files, as commands see it. */
   readonly scratch: string;
   readonly files: SandboxFiles;
+  readonly spec: SandboxSpec;
   /** Runs a bash command with no input and no terminal. It rejects only if the sandbox itself fails. */
   run(command: string, options?: CommandOptions): Promise<CommandResult>;
   /** Ends every process in it. */

@@ -1,0 +1,52 @@
+import { lstatSync, realpathSync } from 'node:fs';
+import path from 'node:path';
+import { readTextIfPresent } from '../store/files.ts';
+
+/** Whether `inner` is `outer` or lies under it. Both are normalised, and both absolute or both relative. */
+export function isWithin(inner: string, outer: string): boolean {
+  return inner === outer || inner.startsWith(outer.endsWith('/') ? outer : `${outer}/`);
+}
+
+/** Undefined if the path leads nowhere that this user can reach. */
+export function realPathOf(file: string): string | undefined {
+  try {
+    return realpathSync.native(file);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the way from `root` down to `relative` holds only real folders, as far as it exists. */
+export function hasPlainParents(root: string, relative: string): boolean {
+  let current = root;
+  for (const part of relative.split('/').slice(0, -1)) {
+    current = path.join(current, part);
+    const stats = lstatSync(current, { throwIfNoEntry: false });
+    if (!stats) return true;
+    if (!stats.isDirectory()) return false;
+  }
+  return true;
+}
+
+export function searchPath(): string[] {
+  const folders = (process.env.PATH ?? '').split(':').filter((folder) => path.isAbsolute(folder));
+  return [...new Set(folders.map((folder) => path.resolve(folder)))];
+}
+
+/** The real path of a program on the user's PATH. */
+export function findProgram(name: string): string | undefined {
+  for (const folder of searchPath()) {
+    const found = realPathOf(path.join(folder, name));
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** A file's text, if this user can read it. */
+export function readIfAllowed(file: string): string | undefined {
+  try {
+    return readTextIfPresent(file);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,158 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { ServiceError } from '../core/errors.ts';
+import { bubblewrap, readable, systemMounts, writable } from './bubblewrap.ts';
+import { Connection } from './connection.ts';
+import { confinedEnvironment } from './environment.ts';
+import type { Layout } from './layout.ts';
+import { linuxLayout, OBJECTS_INSIDE } from './linux.ts';
+import { macLayout } from './macos.ts';
+import { findProgram, searchPath } from './paths.ts';
+import { Previews } from './previews.ts';
+import { seatbelt } from './seatbelt.ts';
+import { installationOf, isSystemPath } from './toolchains.ts';
+import type {
+  Access,
+  CommandOptions,
+  CommandResult,
+  Confinement,
+  Sandbox,
+  SandboxFiles,
+  SandboxSpec,
+} from './types.ts';
+import { unmountedLayout } from './unmounted.ts';
+
+const NO_ACCESS: Access = { network: false, ports: [], secrets: false };
+
+/** Commands with the same access share a confinement, started on first use. All of them see the same files. */
+class TreeSandbox implements Sandbox {
+  readonly root: string;
+  readonly scratch: string;
+  private readonly connections = new Map<string, { connection: Connection; ready: Promise<unknown> }>();
+  private readonly previews = new Previews();
+  private secretReaders = 0;
+  private isClosed = false;
+
+  constructor(
+    readonly spec: SandboxSpec,
+    private readonly layout: Layout,
+  ) {
+    this.root = layout.root;
+    this.scratch = layout.scratch;
+  }
+
+  readonly files: SandboxFiles = {
+    stat: async (file) => (await this.connect()).call('stat', this.absolute(file)),
+    resolve: async (file) => (await this.connect()).call('resolve', this.absolute(file)),
+    read: async (file, range) => Buffer.from(await (await this.connect()).call('read', this.absolute(file), range)),
+    write: async (file, content) => (await this.connect()).call('write', this.absolute(file), content),
+  };
+
+  async run(command: string, options: CommandOptions = {}): Promise<CommandResult> {
+    const { network = false, ports = [], secrets = false } = options.access ?? {};
+    const connection = await this.connect({ network, ports: network ? [] : ports.toSorted(), secrets });
+    const isPrivate = this.layout.hasPrivateLoopback && !network;
+    if (isPrivate) await this.previews.shareWith(connection);
+
+    const previews = new Map<number, ReturnType<Previews['open']>>();
+    const preview = (port: number) => {
+      if (previews.has(port)) return;
+      const opening = this.previews.open(connection, port, isPrivate);
+      previews.set(port, opening);
+      opening.then(({ hostPort }) => options.onListening?.(port, hostPort)).catch(() => previews.delete(port));
+    };
+
+    if (secrets) await this.countSecretReader(+1);
+    try {
+      return await connection.run(command, {
+        ...options,
+        cwd: path.resolve(this.root, options.cwd ?? ''),
+        env: { ...this.environment(secrets), ...options.env },
+        onListening: options.onListening && preview,
+      });
+    } finally {
+      await Promise.allSettled([...previews.values()].map(async (opening) => this.previews.close(await opening)));
+      if (secrets && !this.isClosed) await this.countSecretReader(-1);
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.secretReaders > 0) await this.countSecretReader(-this.secretReaders);
+    this.isClosed = true;
+    await Promise.all([...this.connections.values()].map(({ connection }) => connection.close()));
+    this.layout.close();
+  }
+
+  /** A confinement that a command has killed starts afresh, on the same files. */
+  async connect(access = NO_ACCESS): Promise<Connection> {
+    if (this.isClosed) throw new ServiceError('The sandbox is closed.');
+    const key = JSON.stringify(access);
+    let entry = this.connections.get(key);
+    if (!entry?.connection.isAlive) {
+      const connection = new Connection(this.layout.launch(access), this.scratch);
+      const ports = this.layout.hasPrivateLoopback ? access.ports : [];
+      const ready = connection.ready.then(() => Promise.all(ports.map((port) => connection.bridge(port, port))));
+      entry = { connection, ready };
+      this.connections.set(key, entry);
+    }
+    await entry.ready;
+    return entry.connection;
+  }
+
+  private absolute(file: string): string {
+    return path.isAbsolute(file) ? file : `${this.root}/${file}`;
+  }
+
+  private environment(secrets: boolean): Record<string, string> {
+    const { withheld, settings } = this.spec;
+    const env = confinedEnvironment(withheld, (name) => secrets || settings.env.includes(name));
+    return { ...env, ...this.layout.adapt(env), TMPDIR: this.scratch };
+  }
+
+  /** While a command may read secret files, the tree holds symlinks to them. For all others those lead nowhere. */
+  private async countSecretReader(change: number): Promise<void> {
+    this.secretReaders += change;
+    const links = this.spec.secretFiles.map((file): [string, string] => [
+      this.absolute(file),
+      this.layout.secretPath(file),
+    ]);
+    await (await this.connect()).call(this.secretReaders > 0 ? 'link' : 'unlink', links);
+  }
+}
+
+const layouts = { bubblewrap: linuxLayout, seatbelt: macLayout, none: unmountedLayout };
+
+export async function openSandbox(given: SandboxSpec): Promise<Sandbox> {
+  const bare = (entries: string[]) => entries.map((entry) => entry.replace(/\/$/, ''));
+  const spec = { ...given, provided: bare(given.provided), readOnly: bare(given.readOnly) };
+  const { rgPath } = await import('@vscode/ripgrep');
+  const sandbox = new TreeSandbox(spec, await layouts[spec.confinement.kind](spec, rgPath));
+  try {
+    await sandbox.connect();
+  } catch (error) {
+    await sandbox.close();
+    throw error;
+  }
+  return sandbox;
+}
+
+/** Where commands can read the user's git objects, those that the user's store borrows included. */
+export function objectsPathInside(spec: Pick<SandboxSpec, 'confinement' | 'objects'>): string {
+  return spec.confinement.kind === 'bubblewrap' ? OBJECTS_INSIDE : spec.objects;
+}
+
+/** An argv prefix for one short command that sees only system folders, git and these real paths. */
+export function confinedPrefix(confinement: Confinement, paths: { read: string[]; write: string[] }): string[] {
+  if (confinement.kind === 'none') return [];
+  const gitFolders = searchPath().filter((folder) => existsSync(path.join(folder, 'git')));
+  const git = findProgram('git') ?? '/usr/bin/git';
+  const gitFiles = [...gitFolders.slice(0, 1), installationOf(path.dirname(git)) ?? git];
+  const read = [...gitFiles.filter((file) => !isSystemPath(file)), ...paths.read];
+  if (confinement.kind === 'seatbelt') return seatbelt({ read, write: paths.write });
+  const mounts = [
+    ...systemMounts(),
+    ...read.map((file) => readable(file)),
+    ...paths.write.map((file) => writable(file)),
+  ];
+  return bubblewrap(mounts, { network: false });
+}

@@ -1,0 +1,116 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync } from 'node:fs';
+import { constants } from 'node:os';
+import { StringDecoder } from 'node:string_decoder';
+import { OutputBuffer } from '../output.ts';
+import type { Progress, RunRequest } from '../protocol.ts';
+import type { CommandResult } from '../types.ts';
+import { openPipe } from './pipe.ts';
+import { type Family, MARK, markFor, portWatcher, terminate, track } from './processes.ts';
+
+const GRACE_MS = 500;
+const STREAM_MS = 40;
+const STREAM_BYTES = 256 * 1024;
+const PORT_POLL_MS = 150;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Linux refuses a single argument of 128 KiB, so a long command travels in pieces. */
+const PIECE_LENGTH = 30_000;
+const ENTER = 'cd -- "$1" || exit; shift';
+const RUN_PIECES = 'printf -v __command %s "$@"; set --; eval "$__command"';
+
+function bashArguments({ command, cwd }: RunRequest): string[] {
+  const pieces = command.match(new RegExp(`.{1,${PIECE_LENGTH}}`, 'gsu')) ?? [];
+  return ['-c', `${ENTER}; ${RUN_PIECES}`, 'bash', cwd, ...pieces];
+}
+
+/** Passes output on at a bounded rate, however fast it comes. */
+function throttle(send: (text: string) => void): { add(chunk: Buffer): void; flush(): void } {
+  const decoder = new StringDecoder();
+  let pending = new OutputBuffer(STREAM_BYTES);
+  let timer: NodeJS.Timeout | undefined;
+  function flush(): void {
+    clearTimeout(timer);
+    timer = undefined;
+    if (pending.totalBytes > 0) send(pending.text());
+    pending = new OutputBuffer(STREAM_BYTES);
+  }
+  function add(chunk: Buffer): void {
+    pending.add(Buffer.from(decoder.write(chunk)));
+    timer ??= setTimeout(flush, STREAM_MS);
+  }
+  return { add, flush };
+}
+
+/** Ends the family at its deadline or on abort. The returned function, called once its leader is gone, says which. */
+function enforceLimits(
+  family: Family,
+  seconds: number | undefined,
+  signal: AbortSignal,
+): () => CommandResult['ending'] {
+  let ending: CommandResult['ending'] = 'exited';
+  let kill: (() => void) | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  function stop(why: CommandResult['ending']): void {
+    if (kill) return;
+    ending = why;
+    kill = terminate(family);
+    clearTimeout(timer);
+    timer = setTimeout(kill, GRACE_MS);
+  }
+  if (seconds !== undefined) timer = setTimeout(stop, Math.min(seconds * 1000, LONGEST_TIMER_MS), 'timeout');
+  signal.addEventListener('abort', () => stop('aborted'));
+  return () => {
+    clearTimeout(timer);
+    kill?.();
+    return ending;
+  };
+}
+
+export async function runCommand(
+  id: number,
+  request: RunRequest,
+  signal: AbortSignal,
+  report: (progress: Progress) => void,
+): Promise<CommandResult> {
+  const started = performance.now();
+  const output = new OutputBuffer(request.keepBytes);
+  const live = request.stream ? throttle((text) => report({ type: 'output', id, text })) : undefined;
+  const pipe = openPipe((chunk) => {
+    output.add(chunk);
+    live?.add(chunk);
+  });
+
+  const mark = markFor(id);
+  const child = spawn('bash', bashArguments(request), {
+    env: { ...request.env, [MARK]: mark },
+    stdio: ['ignore', pipe.writeEnd, pipe.writeEnd],
+    // A session of its own has no terminal to ask for a password on.
+    detached: true,
+  });
+  closeSync(pipe.writeEnd);
+  if (child.pid === undefined) throw (await once(child, 'error'))[0];
+
+  const family = { leader: child.pid, mark };
+  track(family);
+  const settle = enforceLimits(family, request.timeoutSeconds, signal);
+  const newPorts = portWatcher(family);
+  const reportPorts = () => {
+    for (const port of newPorts()) report({ type: 'listening', id, port });
+  };
+  const poll = request.watchPorts ? setInterval(reportPorts, PORT_POLL_MS) : undefined;
+
+  const [code, killedBy] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
+  clearInterval(poll);
+  const ending = settle();
+  pipe.finish();
+  live?.flush();
+  return {
+    ending,
+    exitCode: code ?? 128 + constants.signals[killedBy],
+    output: output.text(),
+    totalBytes: output.totalBytes,
+    seconds: (performance.now() - started) / 1000,
+  };
+}

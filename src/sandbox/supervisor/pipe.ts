@@ -1,0 +1,62 @@
+import { execFileSync } from 'node:child_process';
+import { constants, mkdtempSync, openSync, readSync, rmSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+
+const BATCH = 12;
+const CHUNK_BYTES = 64 * 1024;
+/** Enough for the largest pipe that Linux allows by default. */
+const MOST_WAITING_CHUNKS = 16;
+
+const spare: { readEnd: number; writeEnd: number }[] = [];
+
+/** Node's own "pipes" are sockets, on which `> /dev/stderr` fails. Real ones cost a spawn, so they come in batches. */
+function makePipes(): void {
+  const folder = mkdtempSync(path.join(tmpdir(), 'belay-pipes-'));
+  try {
+    const names = Array.from({ length: BATCH }, (_, index) => path.join(folder, String(index)));
+    execFileSync('mkfifo', names, { stdio: 'ignore' });
+    for (const name of names) {
+      const readEnd = openSync(name, constants.O_RDONLY | constants.O_NONBLOCK);
+      spare.push({ readEnd, writeEnd: openSync(name, constants.O_WRONLY) });
+    }
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+export interface Pipe {
+  writeEnd: number;
+  /** Takes what has been written so far, with no wait for writers that live on. What they write later is dropped. */
+  finish(): void;
+}
+
+export function openPipe(onData: (chunk: Buffer) => void): Pipe {
+  const ends = spare.pop();
+  if (!ends) {
+    makePipes();
+    return openPipe(onData);
+  }
+  const stream = new Socket({ fd: ends.readEnd, readable: true, writable: false });
+  stream.on('data', onData).on('error', () => {});
+
+  function finish(): void {
+    stream.off('data', onData).resume();
+    for (let count = 0; count < MOST_WAITING_CHUNKS && ends && !stream.destroyed; count++) {
+      const chunk = readWaiting(ends.readEnd);
+      if (chunk.length === 0) return;
+      onData(chunk);
+    }
+  }
+  return { writeEnd: ends.writeEnd, finish };
+}
+
+function readWaiting(descriptor: number): Buffer {
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  try {
+    return buffer.subarray(0, readSync(descriptor, buffer));
+  } catch {
+    return Buffer.alloc(0);
+  }
+}

@@ -1,0 +1,183 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { homedir, userInfo } from 'node:os';
+import path from 'node:path';
+import { isWithin, readIfAllowed, realPathOf, searchPath } from './paths.ts';
+
+/** Visible to every command, read-only. Sockets, other people's files and mounted disks live elsewhere. */
+export const SYSTEM_FOLDERS = words(`
+  /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix/store /gnu/store /snap /run/current-system
+  /var/lib/dpkg /var/lib/ca-certificates /var/lib/alternatives /var/cache/fontconfig /home/linuxbrew/.linuxbrew`);
+
+/** Where tools keep their own state. Each is an empty, writable folder inside, but for the parts listed below. */
+const TOOL_HOMES = `
+  $XDG_CACHE_HOME $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $npm_config_cache $CARGO_HOME $GOPATH
+  $GRADLE_USER_HOME $JVM_HOME/.m2 ~/.m2 ~/.yarn ~/.bun ~/.gem ~/.bundle ~/.nuget ~/.dotnet ~/.ivy2 ~/.sbt`;
+
+/** Programs and installed packages. None of these folders holds credentials. */
+const TOOLCHAINS = `
+  $RUSTUP_HOME $CARGO_HOME/bin $CARGO_HOME/registry $CARGO_HOME/git
+  $GOROOT $GOPATH/bin $GOPATH/pkg $GOMODCACHE
+  $PYENV_ROOT $VIRTUAL_ENV $CONDA_PREFIX ~/.local/lib ~/.local/pipx $XDG_DATA_HOME/pipx $XDG_DATA_HOME/virtualenvs
+  $XDG_DATA_HOME/uv/python $XDG_DATA_HOME/uv/tools $XDG_DATA_HOME/pypoetry $XDG_CACHE_HOME/pypoetry/virtualenvs
+  $NVM_DIR $VOLTA_HOME $FNM_DIR $PNPM_HOME $XDG_DATA_HOME/pnpm ~/.pnpm-store $COREPACK_HOME ~/.yarn/berry
+  ~/.bun/bin ~/.bun/install $PLAYWRIGHT_BROWSERS_PATH $XDG_CACHE_HOME/puppeteer $XDG_CACHE_HOME/Cypress
+  $JAVA_HOME $MAVEN_HOME $ANDROID_HOME $SDKMAN_DIR $JVM_HOME/.m2/repository $JVM_HOME/.m2/wrapper ~/.m2/repository
+  $GRADLE_USER_HOME/wrapper $GRADLE_USER_HOME/jdks
+  $ASDF_DATA_DIR $MISE_DATA_DIR $RBENV_ROOT ~/.rvm ~/.gem/ruby $DOTNET_ROOT ~/.nuget/packages`;
+
+/** Worth having warm, but useless unless writable: without overlays these start empty. */
+const CACHES = `
+  $npm_config_cache/_cacache $npm_config_cache/_npx $XDG_CACHE_HOME/pnpm $XDG_CACHE_HOME/yarn $XDG_CACHE_HOME/node-gyp
+  $GOCACHE $XDG_CACHE_HOME/pip $UV_CACHE_DIR $CARGO_TARGET_DIR $GRADLE_USER_HOME/caches $XDG_CACHE_HOME/ccache`;
+
+/** Registries, mirrors and versions. Commands get copies with the credentials taken out. */
+const SETTINGS = `
+  $npm_config_userconfig ~/.yarnrc ~/.yarnrc.yml ~/.bunfig.toml ~/.tool-versions $XDG_CONFIG_HOME/mise/config.toml
+  $CARGO_HOME/config.toml $CARGO_HOME/config $XDG_CONFIG_HOME/go/env $XDG_CONFIG_HOME/git/ignore
+  $PIP_CONFIG_FILE ~/.pip/pip.conf $XDG_CONFIG_HOME/uv/uv.toml $JVM_HOME/.m2/settings.xml ~/.m2/settings.xml
+  $JVM_HOME/.m2/toolchains.xml $GRADLE_USER_HOME/gradle.properties`;
+
+const CERTIFICATES = `
+  $SSL_CERT_FILE $SSL_CERT_DIR $NODE_EXTRA_CA_CERTS $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE $GIT_SSL_CAINFO $PIP_CERT`;
+
+const DEFAULTS: Record<string, string> = {
+  XDG_CACHE_HOME: '~/.cache',
+  XDG_CONFIG_HOME: '~/.config',
+  XDG_DATA_HOME: '~/.local/share',
+  XDG_STATE_HOME: '~/.local/state',
+  npm_config_cache: '~/.npm',
+  npm_config_userconfig: '~/.npmrc',
+  CARGO_HOME: '~/.cargo',
+  RUSTUP_HOME: '~/.rustup',
+  GOPATH: '~/go',
+  GOCACHE: '$XDG_CACHE_HOME/go-build',
+  GRADLE_USER_HOME: '$JVM_HOME/.gradle',
+  PYENV_ROOT: '~/.pyenv',
+  PIP_CONFIG_FILE: '$XDG_CONFIG_HOME/pip/pip.conf',
+  UV_CACHE_DIR: '$XDG_CACHE_HOME/uv',
+  NVM_DIR: '~/.nvm',
+  VOLTA_HOME: '~/.volta',
+  FNM_DIR: '$XDG_DATA_HOME/fnm',
+  COREPACK_HOME: '$XDG_CACHE_HOME/node/corepack',
+  PLAYWRIGHT_BROWSERS_PATH: '$XDG_CACHE_HOME/ms-playwright',
+  SDKMAN_DIR: '~/.sdkman',
+  ASDF_DATA_DIR: '~/.asdf',
+  MISE_DATA_DIR: '$XDG_DATA_HOME/mise',
+  RBENV_ROOT: '~/.rbenv',
+};
+
+export interface Toolchains {
+  toolHomes: string[];
+  installed: string[];
+  caches: string[];
+  settings: string[];
+  /** Single files and folders that nothing writes to. */
+  readable: string[];
+  /** The store that the checkout's `node_modules` came from. pnpm refuses to work with any other. */
+  pnpmStore?: string;
+}
+
+function words(text: string): string[] {
+  return text.trim().split(/\s+/);
+}
+
+/** Java takes the home folder from the account, whatever HOME says. */
+function accountHome(): string {
+  try {
+    return userInfo().homedir;
+  } catch {
+    return homedir();
+  }
+}
+
+function pathIn(variable: string): string | undefined {
+  if (variable === 'JVM_HOME') return accountHome();
+  const value = (process.env[variable] ?? process.env[variable.toUpperCase()])?.split(':')[0];
+  if (value && path.isAbsolute(value)) return value;
+  return DEFAULTS[variable] && expand(DEFAULTS[variable]);
+}
+
+/** Undefined if the path begins with a variable that has no value. */
+export function expand(template: string): string | undefined {
+  const [first = '', ...rest] = template.split('/');
+  const base = first === '~' ? homedir() : pathIn(first.slice(1));
+  return base && path.resolve(base, ...rest);
+}
+
+function expandAll(templates: string): string[] {
+  return [...new Set(words(templates).flatMap((template) => expand(template) ?? []))];
+}
+
+export function isSystemPath(file: string): boolean {
+  const isUnderHome = homedir() !== '/' && isWithin(file, homedir());
+  return !isUnderHome && SYSTEM_FOLDERS.some((folder) => isWithin(file, folder));
+}
+
+/** The whole installation that a `bin` folder belongs to; undefined for a folder of loose programs. */
+export function installationOf(folder: string): string | undefined {
+  const parent = path.dirname(folder);
+  const has = (name: string) => existsSync(path.join(parent, name));
+  const isShared = path.basename(parent) === '.local' || isWithin(homedir(), parent) || has('.git');
+  const isBin = ['bin', 'sbin', 'shims', 'condabin'].includes(path.basename(folder));
+  return isBin && !isShared && ['lib', 'libexec', 'package.json'].some(has) ? parent : undefined;
+}
+
+/** What the symlinks in a folder on PATH lead to. */
+function linkedPrograms(folder: string): string[] {
+  try {
+    const links = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+    return links.flatMap((link) => realPathOf(path.join(folder, link.name)) ?? []);
+  } catch {
+    return [];
+  }
+}
+
+/** Folders outside the checkout that its installed dependencies lean on. */
+function borrowedBy(checkout: string, provided: string[]): string[] {
+  const dependencies = provided.filter((entry) => /(^|\/)(node_modules|\.?venv|env)$/.test(entry));
+  return dependencies.flatMap((entry) => {
+    const folder = realPathOf(path.join(checkout, entry));
+    const python = realPathOf(path.join(checkout, entry, 'bin/python'));
+    const isInstalled = folder && (python || path.basename(folder) === 'node_modules');
+    return [isInstalled && folder, python && installationOf(path.dirname(python))].flatMap((found) => found || []);
+  });
+}
+
+function pnpmStoreOf(checkout: string): string | undefined {
+  const record = readIfAllowed(path.join(checkout, 'node_modules/.modules.yaml'));
+  const store = record?.match(/^\s*"?storeDir"?: ["']?(\/.*)\/v\d+["']?,?$/m)?.[1];
+  // A repository can commit this file, so it may name nothing but a real store.
+  return store && /(pnpm\/store|pnpm-store)$/.test(store) ? path.resolve(store) : undefined;
+}
+
+/** Drops what is missing, and what another entry already holds. */
+function outermost(folders: string[]): string[] {
+  const present = [...new Set(folders)].filter((folder) => existsSync(folder));
+  return present.filter((folder) => !present.some((other) => other !== folder && isWithin(folder, other)));
+}
+
+/** What commands need from outside the checkout and the system's folders. */
+export function findToolchains(checkout: string, provided: string[]): Toolchains {
+  const personal = [checkout, homedir(), accountHome(), '/tmp', '/run'];
+  const isApart = (file: string) => !isWithin(file, checkout) && !personal.some((folder) => isWithin(folder, file));
+
+  const bins = [...searchPath(), path.dirname(process.execPath)].filter((folder) => !isSystemPath(folder));
+  const programs = [process.execPath, ...bins.filter(isApart).flatMap(linkedPrograms)];
+  const installations = [...bins, ...programs.map((file) => path.dirname(file))].flatMap(
+    (f) => installationOf(f) ?? [],
+  );
+  const pnpmStore = pnpmStoreOf(checkout);
+  const discovered = [...installations, ...borrowedBy(checkout, provided)].filter((folder) => !isSystemPath(folder));
+  const installed = outermost([...expandAll(TOOLCHAINS), ...discovered, pnpmStore ?? []].flat().filter(isApart));
+
+  const isMissing = (file: string) => isApart(file) && !installed.some((folder) => isWithin(file, folder));
+  const loose = [...bins, ...programs, ...expandAll(CERTIFICATES)].filter((file) => !isSystemPath(file));
+  return {
+    toolHomes: expandAll(TOOL_HOMES).filter((folder) => !isWithin(folder, checkout) && !isWithin(homedir(), folder)),
+    installed,
+    caches: expandAll(CACHES).filter(isMissing),
+    settings: expandAll(SETTINGS).filter((file) => isApart(file) && existsSync(file)),
+    readable: outermost(loose.filter(isMissing)),
+    pnpmStore,
+  };
+}

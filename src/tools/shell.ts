@@ -1,0 +1,89 @@
+import * as z from 'zod';
+import { plural } from '../core/text.ts';
+import type { Permit } from '../policy/types.ts';
+import { sandboxHint } from '../sandbox/hint.ts';
+import { runOnHost } from '../sandbox/host.ts';
+import type { CommandOptions, CommandResult } from '../sandbox/types.ts';
+import { plainOutput } from './jobs.ts';
+import { defineTool, type ToolContext, type ToolResult } from './tool.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 120;
+const KEEP_BYTES = 12_000;
+/** Long enough for a server to come up, or to fail at once. */
+const STARTUP_SECONDS = 1;
+
+const CHANGES_GIT = /\bgit\s+(?:-[cC]\s+\S+\s+)*(?:stash|commit|config|branch|tag|switch|checkout\s+-b)\b/;
+const toldGitIsPrivate = new WeakSet<object>();
+
+function execute(command: string, permit: Permit, context: ToolContext, options: CommandOptions) {
+  const { sandbox } = context.tree;
+  if (permit.host) return runOnHost(command, context.checkout, { ...options, withheld: sandbox.spec.withheld });
+  return sandbox.run(command, { ...options, access: permit });
+}
+
+async function startJob(command: string, permit: Permit, context: ToolContext, timeout?: number): Promise<ToolResult> {
+  const isUp = new AbortController();
+  function onListening(port: number, hostPort: number): void {
+    const inside = port === hostPort ? '' : ` (port ${port} in the sandbox)`;
+    context.notify(`Job ${job.id} serves http://127.0.0.1:${hostPort}${inside}`);
+    isUp.abort();
+  }
+  const job = context.jobs.start(command, (options) =>
+    execute(command, permit, context, { ...options, timeoutSeconds: timeout, onListening }),
+  );
+  await job.wait(STARTUP_SECONDS, context.signal, isUp.signal);
+  return { ok: true, output: job.report(), summary: `job ${job.id} ${job.ending ?? 'started'}` };
+}
+
+function statusOf({ ending, exitCode }: CommandResult, timeout: number): { summary: string; note?: string } {
+  if (ending === 'aborted') return { summary: 'interrupted', note: 'Interrupted.' };
+  if (ending === 'timeout') {
+    const note = `Killed after ${plural(timeout, 'second')}. If it needs longer, set timeout or background.`;
+    return { summary: 'timed out', note };
+  }
+  return { summary: `exit ${exitCode}`, note: exitCode === 0 ? undefined : `Exit code ${exitCode}.` };
+}
+
+function sandboxNotes(command: string, result: CommandResult, permit: Permit, { tree, jobs }: ToolContext): string[] {
+  if (permit.host) return ["This ran in the user's checkout, which has your changes only once they are applied."];
+  const notes = [];
+  const hint = result.exitCode !== 0 && sandboxHint(result.output, { sandbox: tree.sandbox, access: permit });
+  if (hint) notes.push(`${hint} This is no bug in the code. To ask for a grant, name it in needs.`);
+  if (CHANGES_GIT.test(command) && !toldGitIsPrivate.has(jobs)) {
+    toldGitIsPrivate.add(jobs);
+    notes.push(
+      'Your commits, stashes, branches and git config are private. The user gets only the files as you leave them.',
+    );
+  }
+  return notes;
+}
+
+export const shellTool = defineTool({
+  name: 'shell',
+  schema: z.object({
+    command: z.string(),
+    timeout: z.number().positive().optional(),
+    background: z.boolean().optional(),
+    needs: z.array(z.string()).optional(),
+  }),
+  readOnly: false,
+  title: ({ command }) => command,
+
+  async run({ command, timeout, background, needs = [] }, context) {
+    const permit = await context.authorize({ kind: 'command', command, needs });
+    if (background) return startJob(command, permit, context, timeout);
+
+    const timeoutSeconds = timeout ?? DEFAULT_TIMEOUT_SECONDS;
+    const { signal, onOutput } = context;
+    const result = await execute(command, permit, context, { timeoutSeconds, signal, onOutput, keepBytes: KEEP_BYTES });
+    const { summary, note } = statusOf(result, timeoutSeconds);
+    const notes = [
+      note,
+      result.totalBytes > KEEP_BYTES &&
+        `It printed ${plural(result.totalBytes, 'byte')}. For the middle, filter it or send it to a file in $TMPDIR.`,
+      ...sandboxNotes(command, result, permit, context),
+    ];
+    const lines = [plainOutput(result.output) || '(no output)', ...notes.filter(Boolean).map((text) => `[${text}]`)];
+    return { ok: result.ending === 'exited' && result.exitCode === 0, output: lines.join('\n'), summary };
+  },
+});
