@@ -1,0 +1,106 @@
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { runOnHost } from '../../src/sandbox/host.ts';
+import { makeProject } from '../support/project.ts';
+import { tempDir } from '../support/temp.ts';
+import { countProcesses, needsConfinement, sandboxOn, uniqueSleep } from './support.ts';
+
+describe.for(['copies', 'none'])('with confinement "%s"', (name) => {
+  const open = (context, files) => sandboxOn(makeProject(files), { confinement: needsConfinement(context, name) });
+
+  test('runs commands with no input or terminal, and waits for nothing they leave behind (C1, C2)', async (context) => {
+    const { sandbox, sh } = await open(context, { 'sub/file': 'x' });
+    expect(await sh('sleep 600 & echo hi')).toBe('hi');
+    expect(await sh('cat; read -r line; echo $? $CI $GIT_PAGER; (: </dev/tty) 2>/dev/null || echo none')).toBe(
+      '1 true cat\nnone',
+    );
+    expect(await sh('echo a; echo b >/dev/stderr; echo c >/dev/stdout; echo $# >&2')).toBe('a\nb\nc\n0');
+    expect(await sh('echo $PWD $X', { cwd: 'sub', env: { X: 'y' } })).toBe(`${sandbox.root}/sub y`);
+    expect(await sh(`wc -c <<'END'\n${'é😀'.repeat(50_000)}\nEND`)).toMatch(/^ *300001$/);
+    expect(await sandbox.run('exit 3')).toMatchObject({ ending: 'exited', exitCode: 3, output: '' });
+    expect(await sandbox.run('kill 0')).toMatchObject({ exitCode: 143 });
+    expect(await sandbox.run('true', { cwd: 'gone' })).toMatchObject({ exitCode: 1 });
+  });
+
+  test('ends a command and all its descendants at the deadline, on abort and on close (C3)', async (context) => {
+    context.skip(process.platform !== 'linux', 'processes are counted through /proc');
+    const { sandbox, sh } = await open(context);
+    const sleep = uniqueSleep();
+    const stubborn = `trap '' TERM; (setsid ${sleep} &); env -i ${sleep} & echo so far; ${sleep}`;
+    expect(await sandbox.run(stubborn, { timeoutSeconds: 1 })).toMatchObject({ ending: 'timeout', output: 'so far\n' });
+    await expect.poll(() => countProcesses(sleep)).toBe(0);
+
+    const abort = new AbortController();
+    const aborted = await sandbox.run(stubborn, { signal: abort.signal, onOutput: () => abort.abort() });
+    expect(aborted.ending).toBe('aborted');
+    await expect.poll(() => countProcesses(sleep)).toBe(0);
+
+    await sh(`${sleep} & setsid ${sleep} &`);
+    await expect.poll(() => countProcesses(sleep)).toBe(2);
+    await sandbox.close();
+    await expect.poll(() => countProcesses(sleep)).toBe(0);
+  });
+
+  test('reads and writes files as commands see them', async (context) => {
+    const { sandbox, sh } = await open(context, { 'run.sh': 'old' });
+    const { files, root } = sandbox;
+    await sh('chmod 755 run.sh; ln -s new/target dangling; ln -s loop loop; mkfifo pipe');
+    await files.write('run.sh', Buffer.from('echo new'));
+    await files.write('a/b/c', Buffer.from([0, 255, 1]));
+    expect(await sh('./run.sh')).toBe('new');
+    expect(await files.read(`${root}/a/b/c`, { start: 1, length: 9 })).toEqual(Buffer.from([255, 1]));
+    expect(await files.stat('a/b/c')).toEqual({ kind: 'file', size: 3, realPath: `${root}/a/b/c` });
+    expect(await files.stat('run.sh/x')).toBeUndefined();
+    expect(await files.resolve('dangling')).toBe(`${root}/new/target`);
+    await expect(files.resolve('loop')).rejects.toMatchObject({ code: 'ELOOP' });
+    await expect(files.read('pipe')).rejects.toMatchObject({ code: 'EINVAL' });
+    await expect(files.read('absent')).rejects.toMatchObject({ code: 'ENOENT' });
+  });
+});
+
+test('keeps the head, the tail and the total of a gigabyte of output (C4)', async () => {
+  const { sandbox } = await sandboxOn();
+  let streamed = 0;
+  const result = await sandbox.run('echo first; head -c 1000000000 /dev/zero; printf "\\nlast\\n"', {
+    keepBytes: 100,
+    onOutput: (text) => (streamed += text.length),
+  });
+  expect(result).toMatchObject({
+    totalBytes: 1_000_000_012,
+    output: 'first\n[… 1,000,000,001 bytes left out …]\nlast\n',
+  });
+  expect(streamed).toBeLessThan(result.totalBytes / 2);
+});
+
+test('outlives a command that kills its supervisor', async (context) => {
+  const { sandbox, sh } = await sandboxOn(makeProject(), { confinement: needsConfinement(context) });
+  expect(await sh('kill $PPID; kill -USR1 $PPID; cat /proc/$PPID/comm')).toBe('belay-sandbox');
+  const killed = await sandbox.run('echo kept > /tmp/note; kill -9 $PPID; sleep 600');
+  expect(killed).toMatchObject({ exitCode: 137, output: expect.stringContaining('was killed') });
+  expect(await sh('cat /tmp/note')).toBe('kept');
+});
+
+test('file work cannot be led out by a symlink', async (context) => {
+  const outside = makeProject({ private: 'mine' }, { git: false });
+  const { sandbox, spec } = await sandboxOn(makeProject(), { confinement: needsConfinement(context) });
+  symlinkSync(outside.root, path.join(spec.tree, 'out'));
+  await expect(sandbox.files.read('out/private')).rejects.toMatchObject({ code: 'ENOENT' });
+  await sandbox.files.write('out/private', Buffer.from('changed')).catch(() => {});
+  expect(readdirSync(outside.root)).toEqual(['private']);
+  expect(outside.read('private')).toBe('mine');
+});
+
+test('a host command has the user’s credentials but not the model’s key, and is bounded', async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('DEPLOY_TOKEN', 'dummy-token-0123');
+  vi.stubEnv('MODEL', 'dummy-key-0123');
+  vi.stubEnv('ALIAS', 'Bearer dummy-key-0123');
+  vi.stubEnv('GIT_INDEX_FILE', 'index.lock');
+  const dir = tempDir();
+  const command = 'echo "$DEPLOY_TOKEN/$MODEL/$ALIAS/$GIT_INDEX_FILE" > seen; sleep 600';
+  expect(await runOnHost(command, dir, { withheld: ['MODEL'], timeoutSeconds: 1 })).toMatchObject({
+    ending: 'timeout',
+  });
+  expect(readFileSync(path.join(dir, 'seen'), 'utf8')).toBe('dummy-token-0123///\n');
+});
