@@ -42,8 +42,9 @@ export function coveringGrants(request: Request, allow: string[]): string[] | un
   const rest = request.needs.filter((need) => !broad.includes(need));
   if (isVerbatim(request.command) && allow.includes(request.command)) return [request.command];
   // A redirection is the shell's doing, so no program's pattern speaks for it.
-  if (rest.length && (request.opensFiles ? rest.join() !== 'network' : request.parts.length === 0)) return undefined;
-  if (rest.length && request.opensFiles && /\/dev\/(?:tcp|udp)/.test(request.command)) return undefined;
+  const isRedirectable = (need: string) =>
+    /^(?:host|secrets)$/.test(need) || /\/dev\/(?:tcp|udp)/.test(request.command);
+  if (request.opensFiles && rest.some((need) => isRedirectable(need) || !request.parts.length)) return undefined;
 
   const patterns = allow.filter(isCommandPattern);
   const used = partsToGrant(request, rest).map((part) => patterns.find((pattern) => fitsPart(pattern, part, rest)));
@@ -73,7 +74,12 @@ export function lackingGrants(request: Request, allow: string[]): string[] {
   const grave = known.filter(alwaysAsks).map(exactGrant);
   const offers = needs.includes('host')
     ? [grave, isVerbatim(command) ? [command] : parts.map(exactGrant)]
-    : [grave, known.map(patternFor), [...grave, ...needs], [command]];
+    : [
+        grave,
+        [...known.map(patternFor), ...needs.filter((need) => need !== 'network')],
+        [...grave, ...needs],
+        [command],
+      ];
   const offer = offers.find((grants) => coveringGrants(request, [...allow, ...grants])) ?? [];
   return [...new Set(offer)].filter((grant) => !allow.includes(grant));
 }

@@ -72,7 +72,8 @@ async function decideCommand(command: string, named: string[], rules: Rules): Pr
     isCommandPattern(rule) ? rule === command || forms.some((words) => denies(rule, words)) : needs.includes(rule),
   );
   if (denial) return refuse(deniedBy(denial), [denial]);
-  if (!needs.length && !parts.some(alwaysAsks)) {
+  const runsNothing = !parts.length && !opensFiles;
+  if (runsNothing || (!needs.length && !parts.some(alwaysAsks))) {
     return needsNoGrant(command, understood ? permitFor(standing) : NOTHING, rules);
   }
 

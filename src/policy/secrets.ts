@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { pathMatcher } from '../core/globs.ts';
 import { isSecretVariable, secretsByShape } from '../core/redact.ts';
 
 const SECRET_FILES = [
@@ -21,24 +22,19 @@ const SHARED_FILES = [
   '*.{js,cjs,mjs,ts,py,md}',
 ];
 
-/** As in .gitignore: a glob with no slash fits at any depth, and one that fits a folder fits all that is in it. */
-function expand(glob: string): string[] {
-  const bare = glob.replace(/\/$/, '');
-  const anchored = bare.includes('/') ? bare.replace(/^\.?\//, '') : `**/${bare}`;
-  return [anchored, `${anchored}/**`];
-}
-
-function matcher(globs: string[]): (path: string) => boolean {
-  // Case is ignored because macOS ignores it.
-  const matches = picomatch(globs, { dot: true, nocase: true });
-  return (path) => matches(path);
+/** Fits a file's name at any depth. Case is ignored because macOS ignores it. */
+function nameMatcher(names: string[]): (path: string) => boolean {
+  return picomatch(
+    names.map((name) => `**/${name}`),
+    { dot: true, nocase: true },
+  );
 }
 
 /** Tells secret files by their path from the root. What the user's own globs name is always secret. */
 export function secretFileMatcher(extraGlobs: string[]): (path: string) => boolean {
-  const isBuiltIn = matcher(SECRET_FILES.map((glob) => `**/${glob}`));
-  const isShared = matcher(SHARED_FILES.map((glob) => `**/${glob}`));
-  const isExtra = matcher(extraGlobs.flatMap(expand));
+  const isBuiltIn = nameMatcher(SECRET_FILES);
+  const isShared = nameMatcher(SHARED_FILES);
+  const isExtra = pathMatcher(extraGlobs);
   return (path) => isExtra(path) || (isBuiltIn(path) && !isShared(path));
 }
 
