@@ -92,7 +92,10 @@ export class Checker {
     try {
       const tree = await this.workspace.checkerTree();
       await tree.checkout(snapshot.commit);
-      if (!this.isSetUp) await this.options.setUp(tree.sandbox, signal);
+      if (!this.isSetUp) {
+        await this.options.setUp(tree.sandbox, signal);
+        await tree.keepExtras();
+      }
       this.isSetUp = true;
       const files = await filesOf(this.workspace, snapshot.commit);
       const failedInstall = keepDependencies ? undefined : await this.install(tree.sandbox, snapshot, files, signal);

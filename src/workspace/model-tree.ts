@@ -3,7 +3,7 @@ import { isStorable, look } from './disk.ts';
 import { addFiles, putEntries, removalsOf, treeEntries } from './entries.ts';
 import { editTree } from './history.ts';
 import { HUGE_FILE_BYTES } from './limits.ts';
-import { coveredBy, joinRecords, type Name, records, toName, toText, withoutSlash } from './names.ts';
+import { coveredBy, joinRecords, type Name, toName, toText, withoutSlash } from './names.ts';
 import { rawGit, writeTree } from './store.ts';
 import type { Pin } from './survey.ts';
 import type { Tree } from './tree.ts';
@@ -18,22 +18,12 @@ const REASONS: Record<Pin, string> = {
   unreadable: 'it cannot be read',
 };
 
-const STATUS = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=all', '--untracked-files=all'];
-
 export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prepared: Snapshot): ModelTree {
   const provided = new Set(tree.spec.provided.map(toName));
   const sparse = [...tree.pins].filter(([, pin]) => pin === 'sparse').map(([name]) => name);
   /** The tree that the index holds, while that is known. */
   let indexed: string | undefined = prepared.tree;
   let isUntouched = true;
-
-  /** The paths whose second status letter, the one that compares the index with the files, fits. */
-  async function status(letters: RegExp, flags: string[] = []): Promise<Name[]> {
-    const rows = await records(tree.reader([...STATUS, ...flags]));
-    const names = rows.filter((row) => letters.test(row.charAt(1))).map((row) => row.slice(3));
-    // Ignore rules are the model's to rewrite, so they are not what keeps these out.
-    return names.filter((name) => !coveredBy(tree.foreign, withoutSlash(name)));
-  }
 
   async function removeAll(names: Name[]): Promise<void> {
     if (names.length) await tree.run('xargs', ['-0', 'rm', '-rf', '--'], joinRecords(names));
@@ -46,7 +36,7 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
     const leftOut = strays.map((name): LeftOut => ({ path: toText(name), why: 'unappliable' }));
     const changed: Name[] = [];
     const gone: Name[] = [];
-    for (const name of (await status(/[^ ]/)).map(withoutSlash)) {
+    for (const name of (await tree.status(/[^ ]/)).map(withoutSlash)) {
       const stats = look(tree.root, name);
       if (!isStorable(stats)) gone.push(name);
       else if (stats.size > HUGE_FILE_BYTES) leftOut.push({ path: toText(name), why: 'huge' });
@@ -94,7 +84,7 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
       }),
     capture: () => tree.use(capture),
     restore: (commit, paths) => tree.use(() => (paths ? restoreSome(commit, paths.map(toName)) : restoreAll(commit))),
-    newIgnored: () => tree.use(async () => (await status(/!/, ['--ignored=matching'])).map(toText)),
+    newIgnored: () => tree.use(async () => (await tree.status(/!/, ['--ignored=matching'])).map(toText)),
     whyUnappliable(path) {
       const pin = tree.pins.get(coveredBy(tree.pins, toName(path)) ?? '');
       return pin && REASONS[pin];

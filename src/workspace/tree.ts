@@ -7,7 +7,7 @@ import type { SandboxSpec } from '../sandbox/types.ts';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
 import { putEntries, removalsOf } from './entries.ts';
 import { ExitError, type Git, launch } from './git.ts';
-import { exactPattern, type Name, patternFile, toName, toText } from './names.ts';
+import { coveredBy, exactPattern, type Name, patternFile, records, toName, toText, withoutSlash } from './names.ts';
 import { discard, handleTouched, type Role, type Slot } from './pool.ts';
 import { writePrivateGit } from './private-git.ts';
 import { storeDir } from './project.ts';
@@ -25,6 +25,8 @@ export interface TreeSource {
   sandbox: Pick<SandboxSpec, 'confinement' | 'settings' | 'withheld'>;
 }
 
+const STATUS = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=all', '--untracked-files=all'];
+
 /** What `git clean` cannot see. */
 const ODD_LEFTOVERS = ['(', '-name', '.git', '-o', '-type', 'p', '-o', '-type', 's', ')'];
 
@@ -37,7 +39,7 @@ export class Tree {
   readonly spec: SandboxSpec;
   readonly pins: Map<Name, Pin>;
   /** Paths that the sandbox fills in. They are no part of any commit. */
-  readonly foreign: Set<Name>;
+  private readonly foreign: Set<Name>;
   /** Reads the files, and may add to the user's objects. */
   readonly reader: Git;
   /** Writes the files, and can only read the user's objects. */
@@ -152,6 +154,14 @@ export class Tree {
       'info/sparse-checkout': this.sparsePatterns(),
     };
     for (const [name, content] of Object.entries(files)) writePrivateFile(path.join(this.gitDir, name), content);
+  }
+
+  /** The paths whose second status letter, the one that compares the index with the files, fits. */
+  async status(letters: RegExp, flags: string[] = []): Promise<Name[]> {
+    const rows = await records(this.reader([...STATUS, ...flags]));
+    const names = rows.filter((row) => letters.test(row.charAt(1))).map((row) => row.slice(3));
+    // Ignore rules are the model's to rewrite, so they are not what keeps these out.
+    return names.filter((name) => !coveredBy(this.foreign, withoutSlash(name)));
   }
 
   /** Makes every file of `tree` as it should be, and removes those that the index had besides. */

@@ -68,6 +68,8 @@ export interface CheckerTree {
   readonly sandbox: Sandbox;
   /** Makes the files those of `commit`, and removes what earlier checks left, dependency and build caches aside. */
   checkout(commit: string): Promise<void>;
+  /** Lets what is in the tree now, beside the commit's files, outlast every later checkout: the work of `setup`. */
+  keepExtras(): Promise<void>;
 }
 
 export interface Workspace {

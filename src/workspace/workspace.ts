@@ -1,9 +1,9 @@
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Confinement, Sandbox } from '../sandbox/types.ts';
 import type { SandboxSettings } from '../store/settings-schema.ts';
+import { checkerTreeOf } from './checker-tree.ts';
 import { rememberSecretNames } from './drift.ts';
 import { openHistory } from './history.ts';
-import { BUILD_CACHES, DEPENDENCY_FOLDERS } from './limits.ts';
 import { modelTreeOf } from './model-tree.ts';
 import { toText } from './names.ts';
 import { discard, emptyTrash, type Role, takeSlot } from './pool.ts';
@@ -26,21 +26,6 @@ interface OpenTree {
   tree: Tree;
   sandbox: Sandbox;
   prepared: Snapshot;
-}
-
-const KEPT_BETWEEN_CHECKS = [...DEPENDENCY_FOLDERS, ...BUILD_CACHES, '*.egg-info', '.pnp.*', '.yarn'];
-
-function checkerTreeOf({ tree, sandbox, prepared }: OpenTree): CheckerTree {
-  let isUntouched = true;
-  const checkout = async (commit: string) => {
-    const isReady = isUntouched && commit === prepared.commit;
-    isUntouched = false;
-    if (isReady) return;
-    await tree.reset(commit);
-    await tree.clean(['-x'], KEPT_BETWEEN_CHECKS);
-    tree.moveHead(commit);
-  };
-  return { sandbox, checkout: (commit) => tree.use(() => checkout(commit)) };
 }
 
 export async function openWorkspace(project: Project, options: WorkspaceOptions): Promise<Workspace> {
@@ -112,7 +97,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     },
 
     checkerTree() {
-      checker ??= openTree('checker').then(checkerTreeOf);
+      checker ??= openTree('checker').then(({ tree, sandbox, prepared }) => checkerTreeOf(tree, sandbox, prepared));
       return checker;
     },
 
