@@ -1,1 +1,19 @@
-console.log('belay');
+import { CommanderError } from 'commander';
+import { BelayError, messageOf } from '../core/errors.ts';
+import { exitCodes, USAGE_EXIT_CODE } from '../core/outcome.ts';
+import { printable } from '../core/text.ts';
+import { program } from './program.ts';
+
+// A reader that leaves early, such as `head`, must not cut a run short.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode && USAGE_EXIT_CODE;
+  } else {
+    console.error(process.env.BELAY_DEBUG ? error : `belay: ${printable(messageOf(error))}`);
+    process.exitCode = error instanceof BelayError ? error.exitCode : exitCodes.error;
+  }
+}

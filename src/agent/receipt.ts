@@ -1,0 +1,42 @@
+import type { Receipt } from '../core/events.ts';
+import { oneLine } from '../core/text.ts';
+import { headOf, type TaskState } from './state.ts';
+
+/** A task's receipt as its journal stands, even if Belay was killed before it wrote one. */
+export function receiptOf(run: string, task: TaskState): Receipt {
+  const head = headOf(task);
+  const { ending, claim } = task;
+  const applied = task.fate === 'applied';
+  if (task.receipt && task.receipt.commit === (head?.commit ?? null)) return { ...task.receipt, applied };
+  const verdict = task.receipt ? { outcome: 'unverified' as const, reason: 'The tree was rewound after its checks ran.' } : ending;
+  return {
+    type: 'result',
+    run,
+    task: task.number,
+    outcome: verdict?.outcome ?? 'interrupted',
+    proof: (verdict === ending && ending?.proof) || null,
+    reason: verdict?.reason ?? 'Belay was stopped before the task ended.',
+    summary: ending?.summary ?? claim?.summary ?? '',
+    base: task.base ?? null,
+    commit: head?.commit ?? null,
+    files: head?.files ?? [],
+    applied,
+    checks: task.checkedAt === head?.checkpoint ? task.checks : [],
+    testChanges: ending?.testChanges ?? [],
+    requirements: requirementsOf(task),
+    dropped: task.dropped,
+    steps: task.steps,
+    seconds: 0,
+    usage: task.usage,
+  };
+}
+
+/** What the model gave evidence for, then what it set out to do and gave none for. */
+function requirementsOf({ claim, plan, text, kind }: TaskState): Receipt['requirements'] {
+  if (!claim) return [];
+  const goal = plan?.goal ?? (kind === 'fix' ? undefined : oneLine(text));
+  const stated = [...(goal && !claim.evidence.length ? [goal] : []), ...(plan?.constraints ?? [])];
+  const normal = (words: string) => words.toLowerCase().replace(/\W+/g, ' ').trim();
+  const isCovered = (item: string) => claim.evidence.some(({ requirement }) => normal(requirement).includes(normal(item)));
+  return [...claim.evidence, ...stated.flatMap((requirement) => (isCovered(requirement) ? [] : { requirement, evidence: null }))];
+}

@@ -1,0 +1,50 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { SettingsFlags } from '../store/settings-schema.ts';
+
+export interface Flags extends SettingsFlags {
+  C?: string;
+  json?: boolean;
+  apply?: boolean;
+  branch?: string;
+  requireProof?: boolean;
+}
+
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function positive(value: string): number {
+  const number = Number(value);
+  if (!(number > 0)) throw new InvalidArgumentError('Give a number above 0.');
+  return number;
+}
+
+function duration(value: string): number {
+  const [, amount = '', unit] = /^([\d.]+)\s*([smh])?$/.exec(value) ?? [];
+  if (!(Number(amount) > 0)) throw new InvalidArgumentError('Give a time such as 90, 90s, 15m or 2h.');
+  return Number(amount) * (unit === 'h' ? 3600 : unit === 'm' ? 60 : 1);
+}
+
+/** For every command that talks to a model. */
+export function withModelFlags(command: Command): Command {
+  return command
+    .option('--model <name>', 'the model, as provider/name or as your server calls it')
+    .option('--base-url <url>', 'an OpenAI-compatible server')
+    .option('--json', 'one event a line, and the receipt last')
+    .option('--allow <grant>', 'a grant, such as network or "npm install *" (repeatable)', repeated)
+    .option('--max-steps <n>', 'stop after this many model replies (default: 100)', positive)
+    .option('--max-tokens <n>', 'stop before using more tokens than this', positive)
+    .option('--max-cost <dollars>', 'stop before spending more than this', positive)
+    .option('--timeout <time>', 'stop after this long: 90, 90s, 15m, 2h', duration)
+    .option('--trust', 'trust this project’s .agentrc for this run');
+}
+
+/** For every command that changes files. */
+export function withRunFlags(command: Command): Command {
+  return withModelFlags(command)
+    .option('--check <command>', 'a check that must pass; replaces the detected ones (repeatable)', repeated)
+    .option('--protect <glob>', 'files that the model may not change (repeatable)', repeated)
+    .option('--require-proof', 'call it verified only if something failed before and passes now')
+    .option('--apply', 'apply the result if it is verified')
+    .option('--branch <name>', 'put the change on a new branch from HEAD');
+}

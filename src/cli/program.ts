@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { assetPath } from '../core/assets.ts';
+import { withModelFlags, withRunFlags } from './flags.ts';
+
+/** A command's module gives its exit code, or nothing for 0. */
+type Handler<Flags> = (args: string[], flags: Flags) => Promise<number | undefined>;
+
+/** Loads a command's code only when it runs. */
+function lazily<Flags>(load: () => Promise<Handler<Flags>>) {
+  return async function (this: Command): Promise<void> {
+    process.exitCode = await (await load())(this.args, this.optsWithGlobals() as Flags);
+  };
+}
+
+function examples(...commands: string[]): string {
+  return `\nExample${commands.length > 1 ? 's' : ''}:\n${commands.map((line) => `  ${line}`).join('\n')}`;
+}
+
+export const program = new Command('belay')
+  .description('A coding agent that proves its work and never loses yours.')
+  .version(JSON.parse(readFileSync(assetPath('package.json'), 'utf8')).version)
+  .argument('[task...]', 'start a conversation with this task; with no terminal, the same as `run`')
+  .option('-C <dir>', 'work in this folder')
+  .exitOverride()
+  .showHelpAfterError('(--help shows the usage)')
+  .addHelpText('after', examples('belay', 'belay run "Fix the off-by-one in the pager" --apply', 'belay demo'))
+  .action(lazily(async () => (await import('./run.ts')).run));
+withRunFlags(program);
+
+function command(usage: string, description: string, ...sample: string[]): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .addHelpText('after', examples(...sample));
+}
+
+withRunFlags(command('run [task...]', 'do a task unattended; reads it from standard input if it is - or absent', 'belay run "Add a --quiet flag" --apply', 'belay run --json < task.md'))
+  .action(lazily(async () => (await import('./run.ts')).run));
+
+withModelFlags(command('ask [question...]', 'answer a question; changes nothing and runs no checks', 'belay ask "Where are retries set?"'))
+  .action(lazily(async () => (await import('./ask.ts')).ask));
+
+withRunFlags(command('fix', 'make the checks pass; needs no model if they already do', 'belay fix --apply'))
+  .action(lazily(async () => (await import('./fix.ts')).fix));
+
+withRunFlags(command('resume [run] [message...]', 'go on with a run that stopped', 'belay resume', 'belay resume k3f "Use the v2 API" --max-steps 200'))
+  .action(lazily(async () => (await import('./resume.ts')).resume));
+
+command('runs', 'list this project’s runs', 'belay runs')
+  .option('--json', 'one receipt a line')
+  .action(lazily(async () => (await import('./runs.ts')).runs));
+
+command('show [run]', 'show what a run did, and its receipt', 'belay show k3f')
+  .option('--json', 'the journal, one event a line')
+  .action(lazily(async () => (await import('./show.ts')).show));
+
+withModelFlags(command('demo', 'watch a run on a sample project; needs no key', 'belay demo'))
+  .action(lazily(async () => (await import('./demo.ts')).demo));

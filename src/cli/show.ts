@@ -1,0 +1,29 @@
+import { receiptOf } from '../agent/receipt.ts';
+import { lines, linesOf } from '../report/lines.ts';
+import { print, printJson } from '../report/print.ts';
+import { receiptLines } from '../report/receipt.ts';
+import { isLive } from '../store/runs.ts';
+import type { Flags } from './flags.ts';
+import { projectOf } from './project.ts';
+import { chooseRun } from './stored.ts';
+import { printReceipt } from './unattended.ts';
+
+export async function show([prefix]: string[], flags: Flags): Promise<undefined> {
+  const project = await projectOf(flags);
+  const { run, events, tasks } = chooseRun(project, prefix, (each) => each.tasks.length > 0, 'There is no run to show.');
+  const last = tasks.at(-1);
+  const final = last && receiptOf(run, last);
+  if (flags.json) {
+    for (const event of events) printJson(event);
+    if (final && events.at(-1)?.type !== 'result') printJson(final);
+    return;
+  }
+
+  for (const event of events) {
+    if (event.type === 'task') print(lines('plain', event.text, '> '));
+    else if (event.type !== 'result') print(linesOf(event));
+    else if (event !== last?.receipt) print([...receiptLines(event), ...lines('plain', '')]);
+  }
+  if (!last?.receipt && isLive(project.root, run)) print(lines('dim', 'Still running.'));
+  else if (final) printReceipt(final, last.refused, flags);
+}

@@ -1,0 +1,52 @@
+import type { RunOptions } from '../agent/run.ts';
+import { Session } from '../agent/session.ts';
+import type { LiveEvent, Receipt, RunEvent } from '../core/events.ts';
+import { shellQuote } from '../core/text.ts';
+import { lines, linesOf } from '../report/lines.ts';
+import { print, printJson } from '../report/print.ts';
+import { nextLines, nextSteps, receiptLines } from '../report/receipt.ts';
+import type { Flags } from './flags.ts';
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+function isStored(event: RunEvent | LiveEvent): event is RunEvent {
+  return event.type !== 'text' && event.type !== 'output' && event.type !== 'checking';
+}
+
+/** `belay`, with what leads back to this project. */
+export function commandFor({ C }: Pick<Flags, 'C'>): string {
+  return C ? `belay -C ${shellQuote(C)}` : 'belay';
+}
+
+export function printReceipt(receipt: Receipt, refused: string[], flags: Flags): void {
+  const next = nextSteps(receipt, { belay: commandFor(flags), refused });
+  print([...lines('plain', ''), ...receiptLines(receipt), ...lines('plain', ''), ...nextLines(next)]);
+}
+
+/** Runs one task with nobody to ask. Standard output gets events, or progress and the receipt, or just an answer. */
+export async function unattended(
+  options: RunOptions,
+  flags: Flags,
+  work: (session: Session) => Promise<Receipt>,
+): Promise<Receipt> {
+  const session = new Session(options);
+  const task = () => session.state.tasks.at(-1);
+  if (flags.json) printJson(session.events[0]);
+  session.subscribe((event) => {
+    if (!isStored(event)) return;
+    if (flags.json) printJson(event);
+    else if (event.type === 'result' && event.outcome === 'answered') print(lines('plain', event.summary.trim()));
+    else if (event.type === 'result') printReceipt(event, task()?.refused ?? [], flags);
+    else print(linesOf(event), task()?.kind === 'ask' ? process.stderr : process.stdout);
+  });
+
+  const interrupt = () => session.interrupt();
+  // Only once: a second signal ends Belay at once, which loses nothing.
+  for (const signal of STOP_SIGNALS) process.once(signal, interrupt);
+  try {
+    return await work(session);
+  } finally {
+    await session.close();
+    for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
+  }
+}

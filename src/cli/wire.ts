@@ -1,0 +1,34 @@
+import type { RunOptions } from '../agent/run.ts';
+import { UsageError } from '../core/errors.ts';
+import { modelSecrets, openModel } from '../model/open.ts';
+import { checkGrant } from '../policy/grants.ts';
+import { lines } from '../report/lines.ts';
+import { print } from '../report/print.ts';
+import { probeConfinement } from '../sandbox/probe.ts';
+import { loadSettings } from '../store/settings.ts';
+import type { Flags } from './flags.ts';
+import { projectOf } from './project.ts';
+
+/** All that a session needs, from the flags. Wrong usage shows here, before a run is stored or a token spent. */
+export async function wire(flags: Flags, { needsModel = true } = {}): Promise<RunOptions> {
+  const [project, confinement] = await Promise.all([projectOf(flags), probeConfinement()]);
+  const settings = loadSettings(project.root, flags);
+  print(settings.notices.flatMap((notice) => lines('warn', `! ${notice}`)), process.stderr);
+  for (const grant of [...settings.allow, ...settings.deny]) {
+    const fault = checkGrant(grant);
+    if (fault) throw new UsageError(fault);
+  }
+  const { apply, branch, requireProof } = flags;
+  if (branch !== undefined) await (await import('../workspace/publish.ts')).assertBranchFree(project, branch);
+
+  const model = needsModel ? await openModel(settings) : undefined;
+  return {
+    project,
+    settings,
+    confinement,
+    openModel: async () => model ?? openModel(settings),
+    modelSecrets: modelSecrets(settings),
+    requireProof,
+    deliver: { apply, branch },
+  };
+}
