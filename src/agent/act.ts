@@ -52,7 +52,8 @@ function parseArguments(tool: AnyTool, json: string): unknown {
     throw new Refusal(prompt('bad-json', { error: messageOf(error) }));
   }
   const parsed = tool.schema.safeParse(value);
-  if (!parsed.success) throw new Refusal(prompt('bad-arguments', { name: tool.name, issues: z.prettifyError(parsed.error) }));
+  if (!parsed.success)
+    throw new Refusal(prompt('bad-arguments', { name: tool.name, issues: z.prettifyError(parsed.error) }));
   return parsed.data;
 }
 
@@ -62,7 +63,6 @@ async function contextFor(task: Task): Promise<StepContext> {
     task,
     tree: await (await task.ground).tree(),
     checkout: run.options.project.root,
-    withheld: run.options.modelSecrets.variables,
     signal: task.signal,
     jobs: run.jobs,
     seen: run.seen,

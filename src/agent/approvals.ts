@@ -21,7 +21,9 @@ export async function settle(task: Task, decision: Decision, diff?: string): Pro
   const by = verdict === 'ask' ? (person ? 'user' : 'nobody') : 'rule';
   const always = (granted && approval.always) || undefined;
   if (granted && !grants.length) task.record({ type: 'decision', action, reason });
-  else for (const grant of grants.length ? grants : [action]) task.record({ type: 'approval', grant, granted, by, always, action, reason });
+  else
+    for (const grant of grants.length ? grants : [action])
+      task.record({ type: 'approval', grant, granted, by, always, action, reason });
   return approval;
 }
 
@@ -29,7 +31,8 @@ export async function settle(task: Task, decision: Decision, diff?: string): Pro
 export async function authorize(task: Task, action: Action): Promise<Permit> {
   const decision = await decide(action, rulesOf(task));
   const { permit, reason, grants } = decision;
-  if (task.state.kind === 'ask' && !decision.undoable && action.kind === 'command') throw new Refusal(prompt('refused-question'));
+  if (task.state.kind === 'ask' && !decision.undoable && action.kind === 'command')
+    throw new Refusal(prompt('refused-question'));
 
   const approval = await settle(task, decision);
   if (approval.granted) {
@@ -48,7 +51,8 @@ export async function requireConfinement(task: Task): Promise<void> {
   const { run } = task;
   const { allow, deny } = rulesOf(task);
   // Unconfined, a question gets no shell, so it runs nothing.
-  if (run.isConfined || task.state.kind === 'ask' || (allow.includes('unconfined') && !deny.includes('unconfined'))) return;
+  if (run.isConfined || task.state.kind === 'ask' || (allow.includes('unconfined') && !deny.includes('unconfined')))
+    return;
 
   const reason = `Commands cannot be confined here, so they would run with all your rights. ${run.options.confinement.remedy}`;
   const approval = await settle(task, {

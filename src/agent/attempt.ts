@@ -27,5 +27,11 @@ export function nextAttempt(attempt: Attempt, event: EventOf<'checkpoint' | 'che
   // Several diagnostics can share a name, so the count matters too.
   const mendedNothing = attempt.broken.every((name) => stillBroken.has(name)) && broken.length >= attempt.broken.length;
   const isFruitless = attempt.broken.length > 0 && mendedNothing && !attempt.widened;
-  return { ...attempt, broken, fruitless: isFruitless ? attempt.fruitless + 1 : 0, widened: false, checked: event.checkpoint };
+  return {
+    ...attempt,
+    broken,
+    fruitless: isFruitless ? attempt.fruitless + 1 : 0,
+    widened: false,
+    checked: event.checkpoint,
+  };
 }

@@ -17,7 +17,10 @@ export async function checkStep(task: Task): Promise<void> {
   const checkpoint = mayHaveWritten ? await secure(task) : undefined;
   // The gate is about to run everything.
   if (!task.state.claim) {
-    await Promise.all([checkpoint && runChecks(task, checkpoint), (checkpoint || used.includes('write')) && pointOutIgnoredSource(task)]);
+    await Promise.all([
+      checkpoint && runChecks(task, checkpoint),
+      (checkpoint || used.includes('write')) && pointOutIgnoredSource(task),
+    ]);
   }
   task.record({ type: 'checked', digest: digestOfStep(task) });
   if (!task.state.claim) watchProgress(task);

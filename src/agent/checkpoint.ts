@@ -25,7 +25,9 @@ export async function secure(task: Task): Promise<Checkpoint | undefined> {
   if (!touched.length) return undefined;
 
   // Not captured again: a background job may already have rewritten what was reverted.
-  const allowed = reverted.length && (await history.graft(head.commit, new Map(touched.map((path) => [path, { from: captured.tree }]))));
+  const allowed =
+    reverted.length &&
+    (await history.graft(head.commit, new Map(touched.map((path) => [path, { from: captured.tree }]))));
   return addCheckpoint(task, (allowed || captured).tree, touched);
 }
 
@@ -37,7 +39,15 @@ export async function addCheckpoint(task: Task, tree: string, touched: string[])
     workspace.history.changes(baseline.base.commit, tree),
   ]);
   const files = changes.map(({ path }) => path);
-  task.record({ type: 'checkpoint', task: task.state.number, checkpoint: task.state.checkpoints.length, commit, tree, touched, files });
+  task.record({
+    type: 'checkpoint',
+    task: task.state.number,
+    checkpoint: task.state.checkpoints.length,
+    commit,
+    tree,
+    touched,
+    files,
+  });
   return task.head;
 }
 

@@ -31,10 +31,15 @@ export async function conclude(task: Task): Promise<Receipt> {
     branch = await deliver(task);
   } catch (error) {
     const outcome = error instanceof ConflictError ? 'conflict' : 'error';
-    if (task.state.ending?.outcome === 'verified') task.record({ ...task.state.ending, outcome, reason: messageOf(error) });
+    if (task.state.ending?.outcome === 'verified')
+      task.record({ ...task.state.ending, outcome, reason: messageOf(error) });
     else task.notify(messageOf(error));
   }
-  return task.record({ ...receiptOf(task.run.id, task.state), branch, seconds: Math.round((Date.now() - task.startedAt) / 100) / 10 });
+  return task.record({
+    ...receiptOf(task.run.id, task.state),
+    branch,
+    seconds: Math.round((Date.now() - task.startedAt) / 100) / 10,
+  });
 }
 
 /** Every call has exactly one result. One that may have run is reported, never run again. */
@@ -43,7 +48,15 @@ export function closeOpenCalls({ recorder }: Run): void {
   for (const { id, name } of recorder.state.tasks.at(-1)?.openCalls ?? []) {
     const began = events.findLast((event) => event.type === 'call' && event.id === id);
     const [output, summary] = began ? [prompt('call-interrupted'), 'interrupted'] : [prompt('call-not-run'), 'not run'];
-    recorder.record({ type: 'tool', id, name, title: began?.type === 'call' ? began.title : '', ok: false, output, summary });
+    recorder.record({
+      type: 'tool',
+      id,
+      name,
+      title: began?.type === 'call' ? began.title : '',
+      ok: false,
+      output,
+      summary,
+    });
   }
 }
 
@@ -54,4 +67,3 @@ async function deliver({ run, state }: Task): Promise<string | undefined> {
   if (apply && state.ending?.outcome === 'verified') await applyTask(run, state);
   return branch;
 }
-

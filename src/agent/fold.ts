@@ -37,7 +37,8 @@ export function foldHistory(task: Task, window = ASSUMED_WINDOW): boolean {
 
 function hasReread(steps: Step[], foldedThrough: number): boolean {
   if (!foldedThrough) return false;
-  const reads = (some: Step[]) => some.flatMap(({ results }) => results.filter(({ name }) => name === 'read' || name === 'recall'));
+  const reads = (some: Step[]) =>
+    some.flatMap(({ results }) => results.filter(({ name }) => name === 'read' || name === 'recall'));
   const folded = new Set(reads(steps.slice(0, foldedThrough + 1)).map(({ output }) => output));
   return reads(steps.slice(foldedThrough + 1)).some(({ name, output }) => name === 'recall' || folded.has(output));
 }

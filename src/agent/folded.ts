@@ -17,7 +17,10 @@ export function foldedMessage(all: readonly RunEvent[]): Message {
   const index = all.findLastIndex(({ type }) => type === 'fold');
   const fold = all[index];
   if (fold?.type !== 'fold') throw new Error('Nothing is folded.');
-  const message = messages.get(fold) ?? { role: 'user', text: summarise(all.slice(0, index), fold.through, fold.budget) };
+  const message = messages.get(fold) ?? {
+    role: 'user',
+    text: summarise(all.slice(0, index), fold.through, fold.budget),
+  };
   messages.set(fold, message);
   return message;
 }
@@ -35,7 +38,10 @@ function summarise(events: RunEvent[], through: number, budget: number): string 
     Lessons: lessons.join('\n'),
     'Files changed so far': listSome(changed, 50),
     'Latest failure': describeChecks(failing),
-    'Latest reads of changed files (your later edits are not in them)': newest(latestReads(steps, changed), budget * READ_SHARE).join('\n\n'),
+    'Latest reads of changed files (your later edits are not in them)': newest(
+      latestReads(steps, changed),
+      budget * READ_SHARE,
+    ).join('\n\n'),
   };
   const notes = Object.entries(sections).flatMap(([heading, text]) => (text ? `## ${heading}\n${text}` : []));
   const usersWords = steps.flatMap(({ said }) => said.flatMap(({ text, byUser }) => (byUser ? text : [])));

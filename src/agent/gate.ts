@@ -7,7 +7,6 @@ import { rulesOf, settle } from './approvals.ts';
 import { flushOutbox } from './check-step.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
 import { mendStyle } from './mend-style.ts';
-import { reportBaseline } from './prepare.ts';
 import type { Task } from './task.ts';
 import { isInherited, isOwed, judge, type Terms } from './verdict.ts';
 
@@ -16,9 +15,7 @@ const MOST_TURNBACKS = { owed: 3, inherited: 1 };
 
 /** `fix` begins at the gate: where nothing is red, no model is needed. */
 export async function survey(task: Task): Promise<void> {
-  const { checks, survey } = await task.ground;
-  const comparisons = await survey;
-  reportBaseline(task, checks, comparisons);
+  const comparisons = await (await task.ground).survey;
   const terms = termsOf(task);
   if (terms.changed || comparisons.some((comparison) => isOwed(comparison, terms))) return;
   task.record({ type: 'end', ...judge({ comparisons, testChanges: [], testFiles: [], redToGreen: [] }, terms) });
@@ -26,7 +23,7 @@ export async function survey(task: Task): Promise<void> {
 
 /** The model says that it is done. Belay's own run of the checks, on the exact final tree, decides. */
 export async function gate(task: Task): Promise<void> {
-  const { workspace, baseline, checks, stepChecks } = await task.ground;
+  const { workspace, baseline, checks, survey, stepChecks } = await task.ground;
   if (task.run.inbox.length) return void task.record({ type: 'turnback', cause: 'user' });
   await secure(task);
   if (task.run.options.person && !task.state.worked && task.state.kind !== 'fix') {
@@ -34,6 +31,7 @@ export async function gate(task: Task): Promise<void> {
   }
 
   stepChecks.yieldTo(task.head);
+  await survey;
   const subject = () => ({ workspace, baseline, checks, final: task.head });
   const accept = task.state.plan?.accept ?? [];
   let comparisons = await runFinalChecks(subject(), accept);
@@ -56,7 +54,11 @@ function termsOf(task: Task): Terms {
     isFix: task.state.kind === 'fix',
     changed: task.head.files.length > 0,
     knownFailures: allow.includes('known-failures') && !deny.includes('known-failures'),
-    proofRequired: requireProof ? '--require-proof asks for that' : isDoubtful ? 'the model never said that it was done' : undefined,
+    proofRequired: requireProof
+      ? '--require-proof asks for that'
+      : isDoubtful
+        ? 'the model never said that it was done'
+        : undefined,
   };
 }
 

@@ -16,7 +16,9 @@ export function readInstructions({ root, subfolder }: Project): { file: string; 
     const file = NAMES.map((name) => path.posix.join(folder, name)).find((each) => isOwnFile(root, each));
     if (!file) return [];
     if (statSync(path.join(root, file)).size > MOST_BYTES) {
-      throw new UsageError(`${file} is over ${MOST_BYTES / 1024} KB, and it goes into every request. Move the details to other files.`);
+      throw new UsageError(
+        `${file} is over ${MOST_BYTES / 1024} KB, and it goes into every request. Move the details to other files.`,
+      );
     }
     const text = readTextIfPresent(path.join(root, file))?.replaceAll('\r\n', '\n').trim();
     return text ? { file, text } : [];

@@ -7,7 +7,8 @@ export function assertWithinLimits(task: Task, requestTokens: number): void {
   const { steps, usage } = task.state;
   const tokens = usage.input + usage.output;
 
-  if (steps >= maxSteps) throw new Stop('budget', `The limit of ${plural(maxSteps, 'step')} was reached (--max-steps).`);
+  if (steps >= maxSteps)
+    throw new Stop('budget', `The limit of ${plural(maxSteps, 'step')} was reached (--max-steps).`);
   if (maxTokens && tokens + requestTokens > maxTokens) {
     throw new Stop('budget', `The next request would pass the limit of ${plural(maxTokens, 'token')} (--max-tokens).`);
   }

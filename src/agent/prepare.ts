@@ -28,7 +28,9 @@ export async function prepare(task: Task): Promise<Ground> {
   const { settings, project } = run.options;
   const [{ workspace, checker }, present] = await Promise.all([run.open(), run.snapshot()]);
   const resumedFrom = task.state.base;
-  const base = resumedFrom ? await workspace.history.graft(resumedFrom, new Map()).then(({ tree }) => ({ commit: resumedFrom, tree })) : present;
+  const base = resumedFrom
+    ? await workspace.history.graft(resumedFrom, new Map()).then(({ tree }) => ({ commit: resumedFrom, tree }))
+    : present;
 
   const files = await filesOf(workspace, base.commit);
   const checks = task.state.kind === 'ask' ? [] : await chooseChecks(settings.checks, project, files);
@@ -43,12 +45,16 @@ export async function prepare(task: Task): Promise<Ground> {
   if (task.state.kind !== 'fix') await openTree();
 
   const baseline = new Baseline(checker, base, signal);
-  const survey = baseline.survey(checks);
-  survey.then(
-    (comparisons) => task.state.kind === 'change' && task.outbox.push(() => reportBaseline(task, checks, comparisons)),
-    (error) => task.stop(error),
-  );
-  return { workspace, checks, baseline, survey, stepChecks: new StepChecks(baseline, checks, files, survey), tree: openTree };
+  const survey = baseline.survey(checks).then((comparisons) => reportBaseline(task, checks, comparisons));
+  survey.catch((error) => task.stop(error));
+  return {
+    workspace,
+    checks,
+    baseline,
+    survey,
+    stepChecks: new StepChecks(baseline, checks, files, survey),
+    tree: openTree,
+  };
 }
 
 /** Records where the task starts: the user's tree, with any work that they have not applied yet. */
@@ -56,27 +62,41 @@ async function start(task: Task, workspace: Workspace, base: Snapshot, checks: C
   const { state } = task.run.recorder;
   const pending = pendingTask(state);
   const unapplied = pending && headOf(pending);
-  const carried = pending?.base && unapplied && (await workspace.history.rebase(pending.base, unapplied.commit, base.commit));
-  const { commit, tree } = await workspace.keep(refOf(task.state), (carried || base).tree, base.commit);
+  const carried =
+    pending?.base && unapplied
+      ? await workspace.history.rebase(pending.base, unapplied.commit, base.commit)
+      : undefined;
+  const { commit, tree } = await workspace.keep(refOf(task.state), (carried ?? base).tree, base.commit);
   const changed = async (from: string) => (await workspace.history.changes(from, commit)).map(({ path }) => path);
 
-  task.record({ type: 'start', base: base.commit, commit, tree, files: carried ? await changed(base.commit) : [], checks: checks.map(labelOf) });
+  task.record({
+    type: 'start',
+    base: base.commit,
+    commit,
+    tree,
+    files: carried ? await changed(base.commit) : [],
+    checks: checks.map(labelOf),
+  });
 
   const previous = state.tasks.at(-2)?.checkpoints.at(-1);
   const edited = previous ? await changed(previous.commit) : [];
   if (edited.length) task.outbox.push(() => task.tell('changed-meanwhile', { files: listSome(edited, 20) }));
-  if (carried && carried.conflicts.length) {
+  if (pending && carried?.conflicts.length) {
     const where = `refs/belay/${task.run.id}/${refOf(pending)}`;
-    task.notify(`Your edits to ${listSome(carried.conflicts)} clash with unapplied work. Yours stand; the other is in ${where}.`);
+    task.notify(
+      `Your edits to ${listSome(carried.conflicts)} clash with unapplied work. Yours stand; the other is in ${where}.`,
+    );
   }
 }
 
-export function reportBaseline(task: Task, checks: Check[], comparisons: Comparison[]): void {
-  if (task.state.checkedAt !== undefined || !checks.length) return;
+function reportBaseline(task: Task, checks: Check[], comparisons: Comparison[]): Comparison[] {
+  if (task.state.checkedAt !== undefined || task.state.kind === 'ask') return comparisons;
   const leftOut = checks.filter((check) => !comparisons.some((comparison) => comparison.check === check));
   for (const check of leftOut) task.notify(`Left out \`${labelOf(check)}\`: it is not installed.`);
   const reports = comparisons.map(reportOf);
   task.record({ type: 'checks', stage: 'baseline', checkpoint: 0, checks: reports });
-  if (task.state.kind === 'fix' && comparisons.every(isGreen)) return;
-  if (reports.length) task.tell('baseline', { checks: describeChecks(reports, task.told) });
+  task.outbox.push(() =>
+    task.tell(reports.length ? 'baseline' : 'no-checks', { checks: describeChecks(reports, task.told) }),
+  );
+  return comparisons;
 }

@@ -8,7 +8,9 @@ export function receiptOf(run: string, task: TaskState): Receipt {
   const { ending, claim } = task;
   const applied = task.fate === 'applied';
   if (task.receipt && task.receipt.commit === (head?.commit ?? null)) return { ...task.receipt, applied };
-  const verdict = task.receipt ? { outcome: 'unverified' as const, reason: 'The tree was rewound after its checks ran.' } : ending;
+  const verdict = task.receipt
+    ? { outcome: 'unverified' as const, reason: 'The tree was rewound after its checks ran.' }
+    : ending;
   return {
     type: 'result',
     run,
@@ -37,6 +39,10 @@ function requirementsOf({ claim, plan, text, kind }: TaskState): Receipt['requir
   const goal = plan?.goal ?? (kind === 'fix' ? undefined : oneLine(text));
   const stated = [...(goal && !claim.evidence.length ? [goal] : []), ...(plan?.constraints ?? [])];
   const normal = (words: string) => words.toLowerCase().replace(/\W+/g, ' ').trim();
-  const isCovered = (item: string) => claim.evidence.some(({ requirement }) => normal(requirement).includes(normal(item)));
-  return [...claim.evidence, ...stated.flatMap((requirement) => (isCovered(requirement) ? [] : { requirement, evidence: null }))];
+  const isCovered = (item: string) =>
+    claim.evidence.some(({ requirement }) => normal(requirement).includes(normal(item)));
+  return [
+    ...claim.evidence,
+    ...stated.flatMap((requirement) => (isCovered(requirement) ? [] : { requirement, evidence: null })),
+  ];
 }

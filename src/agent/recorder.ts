@@ -7,7 +7,9 @@ export type Listener = (event: RunEvent | LiveEvent) => void;
 
 /** Fields that code reads back, or that a provider signs. Outside text is in none of them. */
 const EXACT_FIELDS = new Set(
-  'type run root id kind stage cause by topic outcome proof status base commit tree digest files touched carry'.split(' '),
+  'type run root id kind stage cause by topic outcome proof status base commit tree digest files touched carry'.split(
+    ' ',
+  ),
 );
 
 /** The one door to the journal, the state and the screen. Nothing passes it unredacted. */
@@ -46,7 +48,10 @@ export class Recorder {
     if (typeof value === 'string') return this.redactor.redact(value) as Value;
     if (Array.isArray(value)) return value.map((item) => this.redacted(item)) as Value;
     if (typeof value !== 'object' || value === null) return value;
-    const fields = Object.entries(value).map(([key, field]) => [key, EXACT_FIELDS.has(key) ? field : this.redacted(field)]);
+    const fields = Object.entries(value).map(([key, field]) => [
+      key,
+      EXACT_FIELDS.has(key) ? field : this.redacted(field),
+    ]);
     return Object.fromEntries(fields);
   }
 }

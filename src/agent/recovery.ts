@@ -40,7 +40,8 @@ export async function rollBack(task: Task, to: number, by: 'model' | 'belay', no
     ground.stepChecks.supersede(await addCheckpoint(task, target.tree, files));
   }
   const event = task.record({ type: 'rollback', to, abandoned, files, lesson, by });
-  if (files.length && task.state.anchors.includes(to)) task.record({ type: 'anchor', checkpoint: task.head.checkpoint });
+  if (files.length && task.state.anchors.includes(to))
+    task.record({ type: 'anchor', checkpoint: task.head.checkpoint });
   return event;
 }
 
@@ -54,7 +55,15 @@ export async function rewind(run: Run, to: number): Promise<void> {
   const { commit, tree } = await workspace.keep(refOf(task), target.tree, head.commit);
   const touched = (await workspace.history.changes(head.commit, commit)).map(({ path }) => path);
   const checkpoint = task.checkpoints.length;
-  run.recorder.record({ type: 'checkpoint', task: task.number, checkpoint, commit, tree, touched, files: target.files });
+  run.recorder.record({
+    type: 'checkpoint',
+    task: task.number,
+    checkpoint,
+    commit,
+    tree,
+    touched,
+    files: target.files,
+  });
   run.recorder.record({ type: 'rollback', to, abandoned: head.checkpoint, files: touched, lesson: '', by: 'user' });
 }
 

@@ -129,6 +129,8 @@ export class Run {
     const result = await sandbox.run(setup, { access, signal, timeoutSeconds: SETUP_SECONDS, keepBytes: 1500 });
     signal.throwIfAborted();
     if (result.ending === 'exited' && result.exitCode === 0) return;
-    throw new ServiceError(`The setup command \`${setup}\` failed. Mend it, or \`setup\` in the settings.\n${result.output}`);
+    throw new ServiceError(
+      `The setup command \`${setup}\` failed. Mend it, or \`setup\` in the settings.\n${result.output}`,
+    );
   }
 }

@@ -116,10 +116,15 @@ export class Session {
       const task = pendingTask(this.state);
       const change = task && changeOf(this.run.id, task);
       const tree = change ? await workspace.history.rebase(change.base, change.commit, base.commit) : base;
-      const checks = await chooseChecks(this.options.settings.checks, this.options.project, await filesOf(workspace, base.commit));
+      const checks = await chooseChecks(
+        this.options.settings.checks,
+        this.options.project,
+        await filesOf(workspace, base.commit),
+      );
       const baseline = new Baseline(checker, base, signal);
       const reports: CheckReport[] = [];
-      for (const { check } of await baseline.survey(checks)) reports.push(reportOf(await baseline.compare(tree, check)));
+      for (const { check } of await baseline.survey(checks))
+        reports.push(reportOf(await baseline.compare(tree, check)));
       return reports;
     });
   }
@@ -130,7 +135,12 @@ export class Session {
       const { runOnHost } = await import('../sandbox/host.ts');
       const { project, modelSecrets } = this.options;
       const onOutput = (text: string) => this.run.recorder.show({ type: 'output', text });
-      return runOnHost(command, project.root, { cwd: project.subfolder, signal, onOutput, withheld: modelSecrets.variables });
+      return runOnHost(command, project.root, {
+        cwd: project.subfolder,
+        signal,
+        onOutput,
+        withheld: modelSecrets.variables,
+      });
     });
   }
 

@@ -21,17 +21,25 @@ export function stepResults(task: Task): EventOf<'tool'>[] {
 /** What a step came to: its tree and its results. Waiting for a background job comes to nothing. */
 export function digestOfStep(task: Task): string | undefined {
   const results = stepResults(task);
-  const isWaiting = ({ name, title }: EventOf<'tool'>) => name === 'job' || (name === 'shell' && /\bsleep\b/.test(title));
+  const isWaiting = ({ name, title }: EventOf<'tool'>) =>
+    name === 'job' || (name === 'shell' && /\bsleep\b/.test(title));
   if (task.run.jobs.running() && results.every(isWaiting)) return undefined;
 
   // The same error is the same outcome however it was asked for. A bare "no match" says too little for that.
-  const outcomes = results.map(({ ok, title, output }) => [ok || output.length < 60 ? title : '', output.replace(NOISE, '#')]);
-  return createHash('sha256').update(JSON.stringify([headOf(task.state)?.tree, outcomes])).digest('hex').slice(0, 12);
+  const outcomes = results.map(({ ok, title, output }) => [
+    ok || output.length < 60 ? title : '',
+    output.replace(NOISE, '#'),
+  ]);
+  return createHash('sha256')
+    .update(JSON.stringify([headOf(task.state)?.tree, outcomes]))
+    .digest('hex')
+    .slice(0, 12);
 }
 
 export function watchProgress(task: Task): void {
   const { repeats, steps, plan, kind } = task.state;
-  if (repeats >= STOP_AFTER) throw new Stop('failed', `Stalled: ${repeats} steps in a row only repeated earlier results.`);
+  if (repeats >= STOP_AFTER)
+    throw new Stop('failed', `Stalled: ${repeats} steps in a row only repeated earlier results.`);
   if (repeats === WARN_AFTER) task.tell('stall');
   if (steps === PLAN_AFTER && !plan && kind !== 'ask') task.tell('ask-for-plan');
 }

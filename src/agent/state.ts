@@ -73,7 +73,8 @@ export function nextState(state: RunState, event: RunEvent): RunState {
 
   const number = 'task' in event ? event.task : state.tasks.length;
   const tasks = state.tasks.map((task) => (task.number === number ? { ...task, ...changeTo(task, event) } : task));
-  if (event.type === 'reply') return { ...state, tasks, usage: add(state.usage, event.usage), contextTokens: event.usage.input };
+  if (event.type === 'reply')
+    return { ...state, tasks, usage: add(state.usage, event.usage), contextTokens: event.usage.input };
   if (event.type === 'approval' && event.always) return { ...state, tasks, grants: [...state.grants, event.grant] };
   return { ...state, tasks };
 }
@@ -127,7 +128,11 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
       return { plan: event.plan, dropped: droppedBy(event.plan, task) };
     case 'checkpoint': {
       const { type: _, task: __, ...checkpoint } = event;
-      return { checkpoints: [...task.checkpoints, checkpoint], attempt: nextAttempt(task.attempt, event), worked: true };
+      return {
+        checkpoints: [...task.checkpoints, checkpoint],
+        attempt: nextAttempt(task.attempt, event),
+        worked: true,
+      };
     }
     case 'checks':
       return { checks: event.checks, checkedAt: event.checkpoint, attempt: nextAttempt(task.attempt, event) };
@@ -149,7 +154,13 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
     case 'result':
       return { receipt: event };
     case 'resume':
-      return { ending: undefined, receipt: undefined, repeats: 0, silences: 0, claim: task.ending && task.ending.outcome !== 'interrupted' ? undefined : task.claim };
+      return {
+        ending: undefined,
+        receipt: undefined,
+        repeats: 0,
+        silences: 0,
+        claim: task.ending && task.ending.outcome !== 'interrupted' ? undefined : task.claim,
+      };
     case 'applied':
     case 'undone':
     case 'discarded':

@@ -12,8 +12,8 @@ export async function think(task: Task): Promise<void> {
   const { run } = task;
   run.model ??= await run.options.openModel();
   await requireConfinement(task);
-  // A later task must hear of the user's edits first. The first has nothing to wait for.
-  if (task.state.number > 1 || task.state.steps > 0) await deliverNews(task);
+  // A run's first request has no news to wait for, so it leaves before the tree is ready.
+  if (task.state.base || task.state.number > 1) await deliverNews(task);
   for (const text of run.inbox.splice(0)) task.record({ type: 'message', text });
 
   const { text, calls, usage, carry } = await request(task, run.model);

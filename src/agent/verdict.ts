@@ -41,7 +41,9 @@ function standsBehind(comparison: Comparison): boolean {
 }
 
 function describe(comparisons: Comparison[]): string {
-  const lines = comparisons.map(reportOf).map((report) => `${headlineOf(report)}.${report.hint ? ` ${report.hint}` : ''}`);
+  const lines = comparisons
+    .map(reportOf)
+    .map((report) => `${headlineOf(report)}.${report.hint ? ` ${report.hint}` : ''}`);
   return lines.join(' ');
 }
 
@@ -55,7 +57,8 @@ function doubtAbout({ comparisons, redToGreen }: Evidence, terms: Terms): string
   if (!terms.changed && !terms.isFix) return `Nothing was changed. ${describe(inherited)}`.trim();
   if (inherited.length) return describe(inherited);
   if (unreached.length) return describe(unreached);
-  if (flaky.length) return `Passed and failed on the same tree, which the starting tree did not show: ${listSome(flaky)}.`;
+  if (flaky.length)
+    return `Passed and failed on the same tree, which the starting tree did not show: ${listSome(flaky)}.`;
   // `fix` asks only that the checks pass, whatever they are.
   if (!terms.changed && comparisons.some(isGreen)) return undefined;
   if (redToGreen.length) return undefined;
@@ -76,11 +79,16 @@ export function judge(evidence: Evidence, terms: Terms): Verdict {
   if (doubt) return { outcome: 'unverified', reason: doubt, proof: null };
 
   if (redToGreen.length) {
-    const names = listSome(redToGreen.map((name) => oneLine(name, 100)), 3);
+    const names = listSome(
+      redToGreen.map((name) => oneLine(name, 100)),
+      3,
+    );
     return { outcome: 'verified', reason: `Failed on the old code, and passes now: ${names}.`, proof: 'red-to-green' };
   }
   const known = comparisons.flatMap(failingIn).length;
   const passing = listSome(comparisons.filter(isGreen).map(({ check }) => labelOf(check)));
-  const reason = known ? `Nothing broke. ${plural(known, 'known failure')} left as at the start.` : `${terms.changed ? 'Nothing broke' : 'Nothing to fix'}. Passing: ${passing}.`;
+  const reason = known
+    ? `Nothing broke. ${plural(known, 'known failure')} left as at the start.`
+    : `${terms.changed ? 'Nothing broke' : 'Nothing to fix'}. Passing: ${passing}.`;
   return { outcome: 'verified', reason, proof: 'no-regression' };
 }

@@ -19,7 +19,12 @@ async function makeSample(): Promise<string> {
   const dir = mkdtempSync(path.join(tmpdir(), 'belay-demo-'));
   cpSync(assetPath('demo', 'project'), dir, { recursive: true });
   const git = userGit(dir);
-  const settings = ['user.name=Belay', 'user.email=belay@localhost', 'commit.gpgSign=false', 'core.hooksPath=/dev/null'];
+  const settings = [
+    'user.name=Belay',
+    'user.email=belay@localhost',
+    'commit.gpgSign=false',
+    'core.hooksPath=/dev/null',
+  ];
   await git(['init', '--quiet']);
   await git(['add', '--all', '--force']);
   await git([...settings.flatMap((setting) => ['-c', setting]), 'commit', '--quiet', '--message', 'Split a bill']);
@@ -29,7 +34,15 @@ async function makeSample(): Promise<string> {
 /** The replies are Belay's own and known, so they need no grant where nothing can be confined. */
 function scripted(options: RunOptions, replies: ScriptedReply[]): RunOptions {
   const model = scriptedModel(replies, process.stdout.isTTY ? READING_PAUSE_MS : 0);
-  const settings = { ...options.settings, model: model.name, allow: ['unconfined'], deny: [], protect: [], checks: undefined, setup: undefined };
+  const settings = {
+    ...options.settings,
+    model: model.name,
+    allow: ['unconfined'],
+    deny: [],
+    protect: [],
+    checks: undefined,
+    setup: undefined,
+  };
   return { ...options, settings, openModel: async () => model };
 }
 
@@ -46,7 +59,10 @@ export async function demo(_: string[], given: Flags): Promise<number> {
       ? `${options.settings.model} works on it.`
       : 'No model is configured, so the replies are scripted. The loop, git and the tests are real.',
   ];
-  print([...lines('dim', intro.join('\n')), ...lines('plain', `\n> ${task}\n`)], flags.json ? process.stderr : process.stdout);
+  print(
+    [...lines('dim', intro.join('\n')), ...lines('plain', `\n> ${task}\n`)],
+    flags.json ? process.stderr : process.stdout,
+  );
   const { outcome } = await unattended(options, flags, (session) => session.runTask(task));
   return exitCodes[outcome];
 }

@@ -35,17 +35,35 @@ function command(usage: string, description: string, ...sample: string[]): Comma
     .addHelpText('after', examples(...sample));
 }
 
-withRunFlags(command('run [task...]', 'do a task unattended; reads it from standard input if it is - or absent', 'belay run "Add a --quiet flag" --apply', 'belay run --json < task.md'))
-  .action(lazily(async () => (await import('./run.ts')).run));
+withRunFlags(
+  command(
+    'run [task...]',
+    'do a task unattended; reads it from standard input if it is - or absent',
+    'belay run "Add a --quiet flag" --apply',
+    'belay run --json < task.md',
+  ),
+).action(lazily(async () => (await import('./run.ts')).run));
 
-withModelFlags(command('ask [question...]', 'answer a question; changes nothing and runs no checks', 'belay ask "Where are retries set?"'))
-  .action(lazily(async () => (await import('./ask.ts')).ask));
+withModelFlags(
+  command(
+    'ask [question...]',
+    'answer a question; changes nothing and runs no checks',
+    'belay ask "Where are retries set?"',
+  ),
+).action(lazily(async () => (await import('./ask.ts')).ask));
 
-withRunFlags(command('fix', 'make the checks pass; needs no model if they already do', 'belay fix --apply'))
-  .action(lazily(async () => (await import('./fix.ts')).fix));
+withRunFlags(command('fix', 'make the checks pass; needs no model if they already do', 'belay fix --apply')).action(
+  lazily(async () => (await import('./fix.ts')).fix),
+);
 
-withRunFlags(command('resume [run] [message...]', 'go on with a run that stopped', 'belay resume', 'belay resume k3f "Use the v2 API" --max-steps 200'))
-  .action(lazily(async () => (await import('./resume.ts')).resume));
+withRunFlags(
+  command(
+    'resume [run] [message...]',
+    'go on with a run that stopped',
+    'belay resume',
+    'belay resume k3f "Use the v2 API" --max-steps 200',
+  ),
+).action(lazily(async () => (await import('./resume.ts')).resume));
 
 command('runs', 'list this project’s runs', 'belay runs')
   .option('--json', 'one receipt a line')
@@ -55,5 +73,6 @@ command('show [run]', 'show what a run did, and its receipt', 'belay show k3f')
   .option('--json', 'the journal, one event a line')
   .action(lazily(async () => (await import('./show.ts')).show));
 
-withModelFlags(command('demo', 'watch a run on a sample project; needs no key', 'belay demo'))
-  .action(lazily(async () => (await import('./demo.ts')).demo));
+withModelFlags(command('demo', 'watch a run on a sample project; needs no key', 'belay demo')).action(
+  lazily(async () => (await import('./demo.ts')).demo),
+);

@@ -19,9 +19,11 @@ export async function resume(args: string[], flags: Flags): Promise<number> {
   const { project } = options;
   // `belay resume "a message"` names no run.
   const [first = ''] = args;
-  const namesRun = /^\w{1,6}$/.test(first) && (args.length === 1 || listRuns(project.root).some((id) => id.startsWith(first)));
+  const namesRun =
+    /^\w{1,6}$/.test(first) && (args.length === 1 || listRuns(project.root).some((id) => id.startsWith(first)));
   const message = args.slice(namesRun ? 1 : 0).join(' ');
-  const fits = (run: RunState) => !isLive(project.root, run.run) && (message ? run.tasks.length > 0 : isUnfinished(run));
+  const fits = (run: RunState) =>
+    !isLive(project.root, run.run) && (message ? run.tasks.length > 0 : isUnfinished(run));
   const stored = chooseRun(project, namesRun ? first : undefined, fits, 'There is no unfinished run to resume.');
   if (!isUnfinished(stored) && !message) {
     throw new UsageError(`Run ${stored.run} is finished. Give it a new task: belay resume ${stored.run} "<task>"`);

@@ -10,7 +10,12 @@ import { printReceipt } from './unattended.ts';
 
 export async function show([prefix]: string[], flags: Flags): Promise<undefined> {
   const project = await projectOf(flags);
-  const { run, events, tasks } = chooseRun(project, prefix, (each) => each.tasks.length > 0, 'There is no run to show.');
+  const { run, events, tasks } = chooseRun(
+    project,
+    prefix,
+    (each) => each.tasks.length > 0,
+    'There is no run to show.',
+  );
   const last = tasks.at(-1);
   const final = last && receiptOf(run, last);
   if (flags.json) {

@@ -15,7 +15,12 @@ export function loadRun({ root }: Project, id: string): StoredRun {
 }
 
 /** The run that `prefix` names or, with none, the latest that fits. `lack` says what is missing if none does. */
-export function chooseRun(project: Project, prefix: string | undefined, fits: (run: StoredRun) => boolean, lack: string): StoredRun {
+export function chooseRun(
+  project: Project,
+  prefix: string | undefined,
+  fits: (run: StoredRun) => boolean,
+  lack: string,
+): StoredRun {
   if (prefix) return loadRun(project, findRun(project.root, prefix));
   for (const id of listRuns(project.root)) {
     const run = loadRun(project, id);

@@ -17,7 +17,8 @@ async function readInput(): Promise<string> {
   let size = 0;
   for await (const chunk of process.stdin) {
     size += chunk.length;
-    if (size > MOST_BYTES) throw new UsageError('The text is over 1 MB. Put it in a file in the project, and name the file.');
+    if (size > MOST_BYTES)
+      throw new UsageError('The text is over 1 MB. Put it in a file in the project, and name the file.');
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));

@@ -13,7 +13,10 @@ import { projectOf } from './project.ts';
 export async function wire(flags: Flags, { needsModel = true } = {}): Promise<RunOptions> {
   const [project, confinement] = await Promise.all([projectOf(flags), probeConfinement()]);
   const settings = loadSettings(project.root, flags);
-  print(settings.notices.flatMap((notice) => lines('warn', `! ${notice}`)), process.stderr);
+  print(
+    settings.notices.flatMap((notice) => lines('warn', `! ${notice}`)),
+    process.stderr,
+  );
   for (const grant of [...settings.allow, ...settings.deny]) {
     const fault = checkGrant(grant);
     if (fault) throw new UsageError(fault);

@@ -18,7 +18,11 @@ export function scriptedModel(replies: ScriptedReply[], pauseMs: number): Model 
       if (!reply) throw new ServiceError('The scripted replies have run out. `belay doctor` checks the set-up.');
       await sleep(pauseMs, null, { signal });
       onText(reply.text);
-      const calls = reply.calls.map(({ name, args }, index) => ({ id: `call_${played}_${index}`, name, arguments: JSON.stringify(args) }));
+      const calls = reply.calls.map(({ name, args }, index) => ({
+        id: `call_${played}_${index}`,
+        name,
+        arguments: JSON.stringify(args),
+      }));
       return { text: reply.text, calls, usage: { input: 0, cached: 0, output: 0, cost: 0 } };
     },
   };

@@ -21,7 +21,8 @@ export function listRuns(root: string): string[] {
 export function findRun(root: string, prefix: string): string {
   const [id, ...others] = listRuns(root).filter((each) => each.startsWith(prefix));
   if (!id) throw new UsageError(`No run here starts with "${prefix}". \`belay runs\` lists them.`);
-  if (others.length) throw new UsageError(`"${prefix}" fits several runs: ${listSome([id, ...others])}. Give more of the id.`);
+  if (others.length)
+    throw new UsageError(`"${prefix}" fits several runs: ${listSome([id, ...others])}. Give more of the id.`);
   return id;
 }
 

@@ -38,7 +38,8 @@ export class Baseline {
     // Queued all at once, so that they run before any other tree's install can change the dependencies.
     await Promise.all(checks.map((check) => this.of(check)));
     const comparisons: Comparison[] = [];
-    for (const check of checks) if (!(await this.isLeftOut(check))) comparisons.push(await this.compare(this.base, check));
+    for (const check of checks)
+      if (!(await this.isLeftOut(check))) comparisons.push(await this.compare(this.base, check));
     return comparisons;
   }
 }

@@ -99,7 +99,8 @@ export class Checker {
       this.isSetUp = true;
       const files = await filesOf(this.workspace, snapshot.commit);
       const failedInstall = keepDependencies ? undefined : await this.install(tree.sandbox, snapshot, files, signal);
-      const run = failedInstall ?? (await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related }));
+      const run =
+        failedInstall ?? (await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related }));
       signal.throwIfAborted();
       return run;
     } finally {
@@ -119,7 +120,13 @@ export class Checker {
     if (!changed.length) return;
     for (const { command, cwd } of await installCommands(files, changed)) {
       const access = this.options.installAccess();
-      const result = await sandbox.run(command, { cwd, access, signal, timeoutSeconds: INSTALL_SECONDS, keepBytes: 1200 });
+      const result = await sandbox.run(command, {
+        cwd,
+        access,
+        signal,
+        timeoutSeconds: INSTALL_SECONDS,
+        keepBytes: 1200,
+      });
       if (result.ending === 'exited' && result.exitCode === 0) continue;
       const excerpt = `${changed.join(', ')} changed, and \`${command}\` failed:\n${result.output}`;
       const hint = access.network ? undefined : 'Installing had no network. Grant `network`, or the install command.';
@@ -130,7 +137,8 @@ export class Checker {
 
   private async changedManifests(from: string, to: string): Promise<string[]> {
     const { history } = this.workspace;
-    const keyAt = async (commit: string, path: string) => dependencyKey(path, (await readText(history, commit, path)) ?? '');
+    const keyAt = async (commit: string, path: string) =>
+      dependencyKey(path, (await readText(history, commit, path)) ?? '');
     const changed: string[] = [];
     for (const { path } of await history.changes(from, to)) {
       if (dependencyKey(path, '') === undefined) continue;

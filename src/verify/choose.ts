@@ -9,7 +9,12 @@ export async function chooseChecks(given: Settings['checks'], project: Project, 
   if (!given) return detectChecks(files);
   // A flag's command means what it would have meant where the user typed it.
   const cwd = given.origin === 'flag' ? project.subfolder : '';
-  return given.list.map((check) => ({ ...check, cwd: check.cwd ?? cwd, kind: check.kind ?? 'other', origin: given.origin }));
+  return given.list.map((check) => ({
+    ...check,
+    cwd: check.cwd ?? cwd,
+    kind: check.kind ?? 'other',
+    origin: given.origin,
+  }));
 }
 
 export function labelOf({ command, cwd }: Check): string {

@@ -119,7 +119,12 @@ export function namesOf(findings: Finding[]): string[] {
 
 export function reportOf(comparison: Comparison): CheckReport {
   const { check, run } = comparison;
-  const failure = ({ name, file, line, message }: Finding): Failure => ({ name, file, line, message: message ?? run.excerpt });
+  const failure = ({ name, file, line, message }: Finding): Failure => ({
+    name,
+    file,
+    line,
+    message: message ?? run.excerpt,
+  });
   return {
     command: labelOf(check),
     passed: isGreen(comparison),

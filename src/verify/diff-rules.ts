@@ -68,18 +68,28 @@ function addedLinesByFile(patch: string): string[][] {
 }
 
 /** Judges one step's change, whichever tool made it. */
-export async function checkDiff(from: string, to: string, context: DiffContext): Promise<{ touched: string[]; violations: Violation[] }> {
+export async function checkDiff(
+  from: string,
+  to: string,
+  context: DiffContext,
+): Promise<{ touched: string[]; violations: Violation[] }> {
   const { history } = context;
   const [changes, patch] = await Promise.all([history.changes(from, to), history.patch(from, to, { context: 0 })]);
   const addedLines = addedLinesByFile(patch.toString());
-  const files = changes.map(({ path, status }, index) => ({ path, isNew: status === 'added', addedLines: addedLines[index] ?? [] }));
+  const files = changes.map(({ path, status }, index) => ({
+    path,
+    isNew: status === 'added',
+    addedLines: addedLines[index] ?? [],
+  }));
 
   const offenders = new Map<Rule, string[]>(rules.map((rule) => [rule, []]));
   for (const file of files) {
     const rule = rules.find((each) => each.isBrokenBy(file, context));
     if (rule) offenders.get(rule)?.push(file.path);
   }
-  const violations = [...offenders].flatMap(([rule, paths]) => (paths.length ? violation(rule.name, paths, rule.revert) : []));
+  const violations = [...offenders].flatMap(([rule, paths]) =>
+    paths.length ? violation(rule.name, paths, rule.revert) : [],
+  );
   const added = files.flatMap(({ path, isNew }) => (isNew ? path : []));
   // Moving a folder adds as many files as it removes.
   const removed = changes.filter(({ status }) => status === 'deleted').length;
@@ -97,7 +107,8 @@ export function leftOutViolations(leftOut: LeftOut[]): Violation[] {
   });
 }
 
-const SOURCE = /\/$|\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|hpp|sh|sql|vue|svelte|css|html|json|ya?ml|toml)$/;
+const SOURCE =
+  /\/$|\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|hpp|sh|sql|vue|svelte|css|html|json|ya?ml|toml)$/;
 const TOOL_OUTPUT =
   /(^|\/)(\.[^/]+|node_modules|__pycache__|venv|target|build|dist|out|coverage|htmlcov|logs?|te?mp|[^/]+\.egg-info)\//;
 

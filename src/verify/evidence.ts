@@ -28,7 +28,10 @@ interface Subject {
 }
 
 /** Runs every check and acceptance command on the final tree. */
-export async function runFinalChecks({ workspace, baseline, checks, final }: Subject, accept: string[]): Promise<Comparison[]> {
+export async function runFinalChecks(
+  { workspace, baseline, checks, final }: Subject,
+  accept: string[],
+): Promise<Comparison[]> {
   const files = await filesOf(workspace, final.commit);
   // The final tree's own manifests say how it is tested: that is what the user will run.
   const areDetected = checks.every((check) => check.origin === 'detected');
@@ -51,12 +54,19 @@ export async function runFinalChecks({ workspace, baseline, checks, final }: Sub
 export async function weigh(subject: Subject, comparisons: Comparison[]): Promise<Evidence> {
   const { workspace, baseline, checks, final } = subject;
   const edits = await findTestEdits(workspace.history, baseline.base, final, checks);
-  const testChanges = [...(await changedExpectations(subject, comparisons, edits)), ...edits.inline.map(({ name }) => name)];
+  const testChanges = [
+    ...(await changedExpectations(subject, comparisons, edits)),
+    ...edits.inline.map(({ name }) => name),
+  ];
   const fixed = comparisons.flatMap((comparison) => comparison.fixed);
   return {
     comparisons,
     testChanges: [...new Set(testChanges)],
-    testFiles: [...edits.tests.map(({ path }) => path), ...edits.settings.keys(), ...edits.inline.map(({ file }) => file)],
+    testFiles: [
+      ...edits.tests.map(({ path }) => path),
+      ...edits.settings.keys(),
+      ...edits.inline.map(({ file }) => file),
+    ],
     redToGreen: namesOf(fixed.length ? fixed : await redOnOldCode(subject, comparisons, edits)),
   };
 }
@@ -94,7 +104,11 @@ async function changedExpectations(subject: Subject, comparisons: Comparison[], 
 }
 
 /** New tests that pass now and fail on the old code. */
-async function redOnOldCode({ workspace, baseline, final }: Subject, comparisons: Comparison[], edits: TestEdits): Promise<Finding[]> {
+async function redOnOldCode(
+  { workspace, baseline, final }: Subject,
+  comparisons: Comparison[],
+  edits: TestEdits,
+): Promise<Finding[]> {
   if (!edits.tests.length) return [];
   const paths = new Map(edits.tests.map(({ path }) => [path, { from: final.commit }]));
   const oldCode = await workspace.history.graft(baseline.base.commit, paths);

@@ -63,7 +63,8 @@ export class StepChecks {
       })
       .finally(() => waiting.abort());
 
-    const wait = (seconds: number) => sleep(Math.max(0, seconds * 1000), null, { signal: waiting.signal }).catch(() => {});
+    const wait = (seconds: number) =>
+      sleep(Math.max(0, seconds * 1000), null, { signal: waiting.signal }).catch(() => {});
     const began = Date.now();
     // A baseline that has outlasted one wait would outlast the next, too.
     if (!this.surveyed) await wait(WAIT_SECONDS - (began - this.startedAt) / 1000);

@@ -24,12 +24,20 @@ function isRunBy({ command, cwd, origin }: Check, file: string): boolean {
   return origin !== 'acceptance' && scripts.includes(file) && /check|verify|test|spec|lint|\bci\b/i.test(file);
 }
 
-export async function findTestEdits(history: History, base: Snapshot, final: Snapshot, checks: Check[]): Promise<TestEdits> {
+export async function findTestEdits(
+  history: History,
+  base: Snapshot,
+  final: Snapshot,
+  checks: Check[],
+): Promise<TestEdits> {
   const edits: TestEdits = { tests: [], settings: new Map(), inline: [] };
   for (const change of await history.changes(base.commit, final.commit)) {
     const file = change.path;
     const isTest = isTestFile(file) || checks.some((check) => isRunBy(check, file));
-    const [before, after] = await Promise.all([readText(history, base.commit, file), readText(history, final.commit, file)]);
+    const [before, after] = await Promise.all([
+      readText(history, base.commit, file),
+      readText(history, final.commit, file),
+    ]);
     const original = originalSettings(file, before, after);
     if (original) edits.settings.set(file, original.text);
     else if (isTest) edits.tests.push(change);
@@ -59,7 +67,8 @@ function titleOf({ name }: Finding): string {
 
 /** Of tests that no longer run, those that did not merely move or get a new name. */
 export function lessRenamed(vanished: Finding[], added: Finding[], patch: string): Finding[] {
-  const lines = (sign: string) => patch.split('\n').flatMap((line) => (line.startsWith(sign) ? line.slice(1).trim() : []));
+  const lines = (sign: string) =>
+    patch.split('\n').flatMap((line) => (line.startsWith(sign) ? line.slice(1).trim() : []));
   const [removedLines, addedLines] = [lines('-'), new Set(lines('+'))];
   const unclaimed = new Set(added.filter((test) => test.status === 'passed'));
   return vanished.filter((old) => {

@@ -80,6 +80,8 @@ export interface Workspace {
   keep(name: string, tree: string, parent?: string): Promise<Snapshot>;
   /** The checkout's secret files, from its root. */
   secretFiles(): Promise<string[]>;
+  /** The checkout's ignored files, and folders with a final slash, that each tree is given. */
+  provided(): Promise<string[]>;
   /** Each tree is made on first use, after a `snapshot`. */
   modelTree(): Promise<ModelTree>;
   checkerTree(): Promise<CheckerTree>;

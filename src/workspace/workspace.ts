@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import path from 'node:path';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Confinement, Sandbox } from '../sandbox/types.ts';
 import type { SandboxSettings } from '../store/settings-schema.ts';
@@ -89,6 +91,13 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
       survey ??= surveyCheckout(project, isSecretFile);
       const { secrets, tracked } = await survey;
       return [...secrets, ...tracked.map(toText).filter(isSecretFile)];
+    },
+
+    async provided() {
+      survey ??= surveyCheckout(project, isSecretFile);
+      const isFolder = (entry: string) =>
+        statSync(path.join(project.root, entry), { throwIfNoEntry: false })?.isDirectory();
+      return (await survey).provided.map((entry) => (isFolder(entry) ? `${entry}/` : entry));
     },
 
     modelTree() {

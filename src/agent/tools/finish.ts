@@ -9,7 +9,8 @@ const item = z.object({ requirement: z.string(), evidence: z.string() });
 /** Evidence also comes as a map, or as "requirement: evidence" lines. Its form is not worth a step. */
 function asItems(evidence: unknown): unknown {
   if (typeof evidence === 'string') return asItems([evidence]);
-  if (!Array.isArray(evidence)) return Object.entries(evidence ?? {}).map(([requirement, shown]) => ({ requirement, evidence: shown }));
+  if (!Array.isArray(evidence))
+    return Object.entries(evidence ?? {}).map(([requirement, shown]) => ({ requirement, evidence: shown }));
   return evidence.map((entry) => {
     if (typeof entry !== 'string') return entry;
     const [requirement, ...rest] = entry.split(': ');
@@ -31,7 +32,12 @@ export const finishTool = defineTool({
     const { refused, kind } = task.state;
     if (status === 'blocked') {
       const grants = refused.length ? ` It was refused: ${refused.join(', ')}.` : '';
-      task.record({ type: 'end', outcome: 'blocked', reason: `The model gave up: ${oneLine(summary, 400)}${grants}`, summary });
+      task.record({
+        type: 'end',
+        outcome: 'blocked',
+        reason: `The model gave up: ${oneLine(summary, 400)}${grants}`,
+        summary,
+      });
     } else if (kind === 'ask') {
       task.record({ type: 'end', outcome: 'answered', reason: 'Nothing was changed.', summary });
     } else {

@@ -18,7 +18,18 @@ import { rollbackTool } from './rollback.ts';
 
 export type AnyTool = Tool<unknown, StepContext>;
 
-const forWork: AnyTool[] = [readTool, searchTool, editTool, writeTool, shellTool, jobTool, planTool, rollbackTool, askTool, finishTool];
+const forWork: AnyTool[] = [
+  readTool,
+  searchTool,
+  editTool,
+  writeTool,
+  shellTool,
+  jobTool,
+  planTool,
+  rollbackTool,
+  askTool,
+  finishTool,
+];
 
 export function toolsFor({ run, state }: Task): AnyTool[] {
   // A question's shell is harmless only where the tree is all that it can write, and that is put back.
@@ -29,7 +40,11 @@ export function toolsFor({ run, state }: Task): AnyTool[] {
 const specs = new Map<AnyTool, ToolSpec>();
 
 export function specOf(tool: AnyTool): ToolSpec {
-  const spec = specs.get(tool) ?? { name: tool.name, description: prompt(`tools/${tool.name}`), parameters: parametersOf(tool) };
+  const spec = specs.get(tool) ?? {
+    name: tool.name,
+    description: prompt(`tools/${tool.name}`),
+    parameters: parametersOf(tool),
+  };
   specs.set(tool, spec);
   return spec;
 }
@@ -38,7 +53,8 @@ export function specOf(tool: AnyTool): ToolSpec {
 function parametersOf(tool: AnyTool): ToolSpec['parameters'] {
   const { $schema: _, ...parameters } = z.toJSONSchema(tool.schema, {
     override: ({ jsonSchema }) => {
-      for (const key of ['minimum', 'maximum', 'exclusiveMinimum', 'minLength', 'additionalProperties']) delete jsonSchema[key];
+      for (const key of ['minimum', 'maximum', 'exclusiveMinimum', 'minLength', 'additionalProperties'])
+        delete jsonSchema[key];
     },
   });
   return parameters;

@@ -14,6 +14,10 @@ export const rollbackTool = defineTool({
   async run({ lesson, to }, { task }: StepContext) {
     const event = await rollBack(task, to ?? lastAnchor(task), 'model', lesson);
     const values = { to: event.to, abandoned: event.abandoned, files: listSome(event.files, 20) };
-    return { ok: true, output: prompt(event.files.length ? 'rolled-back' : 'lesson-pinned', values), summary: values.files };
+    return {
+      ok: true,
+      output: prompt(event.files.length ? 'rolled-back' : 'lesson-pinned', values),
+      summary: values.files,
+    };
   },
 });

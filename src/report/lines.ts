@@ -1,0 +1,95 @@
+import type { CheckReport, EventOf, RunEvent } from '../core/events.ts';
+import { listSome, oneLine } from '../core/text.ts';
+import { describeFailure, headlineOf } from '../verify/describe.ts';
+
+export type Tone = 'plain' | 'dim' | 'good' | 'bad' | 'warn';
+
+/** One line for a person, not yet made safe for a terminal. Its mark and words carry the meaning, not its tone. */
+export interface Line {
+  tone: Tone;
+  text: string;
+}
+
+const FAILURE_LINES = 6;
+
+export function lines(tone: Tone, text: string, indent = ''): Line[] {
+  return text.split('\n').map((each) => ({ tone, text: indent + each }));
+}
+
+export function checkLines(report: CheckReport, { failures = true } = {}): Line[] {
+  const isCaused = report.broken.length + report.newFailing.length > 0;
+  const details = failures ? report.failures.map((failure) => describeFailure(failure, report.command)) : [];
+  return [
+    {
+      tone: report.passed ? 'good' : isCaused ? 'bad' : 'warn',
+      text: `${report.passed ? '✓' : '✗'} ${headlineOf(report)}`,
+    },
+    ...details.flatMap((detail) => lines('dim', detail, '  ').slice(0, FAILURE_LINES)),
+    ...(report.hint ? lines('warn', report.hint, '  ') : []),
+  ];
+}
+
+function checksLines({ stage, checks }: EventOf<'checks'>): Line[] {
+  if (stage === 'step') return checks.flatMap((report) => checkLines(report, { failures: report.broken.length > 0 }));
+  if (!checks.length) return [];
+  const heading = stage === 'baseline' ? 'At the start:' : 'On the final tree:';
+  return [...lines('dim', heading), ...checks.flatMap((report) => checkLines(report))];
+}
+
+function toolLines({ name, title, ok, summary }: EventOf<'tool'>): Line[] {
+  // These have events of their own.
+  if (ok && ['plan', 'rollback', 'finish'].includes(name)) return [];
+  const call = [name, oneLine(title, 100)].filter(Boolean).join(' ');
+  return [{ tone: ok ? 'plain' : 'warn', text: `• ${call}${summary ? `  (${oneLine(summary, 160)})` : ''}` }];
+}
+
+function approvalLines({ grant, granted, by, reason }: EventOf<'approval'>): Line[] {
+  if (granted) return lines('dim', `Granted: ${grant}`);
+  return lines('warn', by === 'nobody' ? `! Needs the grant "${grant}". ${reason}` : `! Refused: ${grant}`);
+}
+
+/** An event as a person reads it. The receipt has its own view. */
+export function linesOf(event: RunEvent): Line[] {
+  switch (event.type) {
+    case 'start':
+      return event.checks.length ? lines('dim', `Checks: ${event.checks.join(' · ')}`) : [];
+    case 'message':
+      return lines('plain', event.text, '> ');
+    case 'reply':
+      return event.calls.length && event.text.trim() ? lines('dim', event.text.trim()) : [];
+    case 'tool':
+      return toolLines(event);
+    case 'plan':
+      return event.plan.steps.length ? lines('plain', `Plan: ${event.plan.steps.join(' → ')}`) : [];
+    case 'approval':
+      return approvalLines(event);
+    case 'violation':
+      return lines('warn', `! ${event.message.split(/(?<=\.) /)[0]}`);
+    case 'checks':
+      return checksLines(event);
+    case 'rollback': {
+      const moved = event.files.length
+        ? lines('warn', `↩ Back to checkpoint ${event.to}: ${listSome(event.files)}`)
+        : [];
+      return [...moved, ...(event.lesson ? lines('dim', `Lesson: ${event.lesson}`, '  ') : [])];
+    }
+    case 'turnback':
+      return event.cause === 'user' ? [] : lines('warn', '↩ Not proved. The evidence goes back to the model.');
+    case 'notice':
+      return lines('warn', `! ${event.text}`);
+    case 'applied':
+      return appliedNotes(event);
+    default:
+      return [];
+  }
+}
+
+/** What the user should know once a change is in their checkout. */
+export function appliedNotes({ merged, diverged, manifests }: Omit<EventOf<'applied'>, 'type' | 'task'>): Line[] {
+  const notes = [
+    merged.length && `Merged with your own edits to ${listSome(merged)}.`,
+    diverged && 'Your files changed meanwhile, so the merged tree is not the one that was checked.',
+    manifests.length && `${listSome(manifests)} changed: reinstall your dependencies.`,
+  ];
+  return notes.flatMap((note) => (note ? lines('warn', `! ${note}`) : []));
+}

@@ -1,0 +1,97 @@
+import type { Receipt, Usage } from '../core/events.ts';
+import type { Outcome } from '../core/outcome.ts';
+import { listSome, oneLine, plural, shellQuote } from '../core/text.ts';
+import { checkLines, type Line, lines, type Tone } from './lines.ts';
+
+const looks: Record<Outcome, { mark: string; tone: Tone }> = {
+  verified: { mark: '✓', tone: 'good' },
+  answered: { mark: '•', tone: 'plain' },
+  unverified: { mark: '?', tone: 'warn' },
+  blocked: { mark: '■', tone: 'warn' },
+  budget: { mark: '■', tone: 'warn' },
+  interrupted: { mark: '■', tone: 'warn' },
+  conflict: { mark: '✗', tone: 'bad' },
+  failed: { mark: '✗', tone: 'bad' },
+  error: { mark: '✗', tone: 'bad' },
+};
+
+export function describeTokens(count: number): string {
+  return new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 }).format(count);
+}
+
+export function describeCost({ cost }: Usage): string {
+  return cost === null ? 'price unknown' : `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
+}
+
+export function describeEffort({ steps, seconds, usage }: Receipt): string {
+  const tokens = usage.input + usage.output;
+  const cached = usage.cached ? ` (${describeTokens(usage.cached)} cached)` : '';
+  const spent = tokens ? [`${describeTokens(tokens)} tokens${cached}`, describeCost(usage)] : [];
+  return [plural(steps, 'step'), ...(seconds ? [`${seconds} s`] : []), ...spent].join(' · ');
+}
+
+export function receiptLines(receipt: Receipt): Line[] {
+  const { outcome, proof, reason, summary, files, commit, checks, testChanges, requirements, dropped } = receipt;
+  const { mark, tone } = looks[outcome];
+  const field = (label: string, values: Line[]) =>
+    values.map((line, index) => ({ ...line, text: `  ${(index ? '' : label).padEnd(9)}${line.text}` }));
+  const requirementLines = requirements.flatMap(({ requirement, evidence }) =>
+    evidence
+      ? lines('plain', `${oneLine(requirement)}: ${oneLine(evidence)}`)
+      : lines('dim', `unchecked: ${oneLine(requirement, 100)}`),
+  );
+
+  return [
+    { tone, text: `${mark} ${outcome}${proof && outcome === 'verified' ? ` (${proof})` : ''}` },
+    ...lines('plain', reason, '  '),
+    ...field('Summary', summary && !reason.includes(summary) ? lines('plain', summary.trim()) : []),
+    ...field('Changed', files.length ? lines('plain', `${listSome(files, 10)}  (commit ${commit?.slice(0, 8)})`) : []),
+    ...field(
+      'Checks',
+      checks.flatMap((report) => checkLines(report, { failures: false })),
+    ),
+    ...field('Tests', testChanges.length ? lines('warn', `changed or dropped: ${listSome(testChanges)}`) : []),
+    ...field('Claims', requirementLines),
+    ...field(
+      'Dropped',
+      dropped.flatMap((item) => lines('warn', oneLine(item))),
+    ),
+    ...field('Effort', lines('dim', describeEffort(receipt))),
+  ];
+}
+
+type NextStep = [command: string, purpose: string];
+
+/** What to type next. `belay` is the command, with any flags that lead to this project. */
+export function nextSteps(receipt: Receipt, { belay, refused }: { belay: string; refused: string[] }): NextStep[] {
+  const { run, outcome, files, applied, branch } = receipt;
+  const grants = refused.map((grant) => ` --allow ${shellQuote(grant)}`).join('');
+  const goOn: Partial<Record<Outcome, NextStep>> = {
+    blocked: grants ? [grants, 'grant that and go on'] : [' "<your answer>"', 'go on'],
+    budget: ['', 'go on; add a higher limit'],
+    interrupted: ['', 'go on'],
+    error: ['', 'try again'],
+    failed: [' "<a hint>"', 'go on'],
+  };
+  const whyApply: Partial<Record<Outcome, string>> = {
+    verified: 'put it in your files',
+    conflict: 'once your edits are out of its way',
+  };
+  const resume = goOn[outcome];
+
+  const steps: NextStep[] = [];
+  if (branch) steps.push([`git switch ${shellQuote(branch)}`, 'the change is on this branch']);
+  if (files.length) steps.push([`${belay} diff ${run}`, 'see the change']);
+  if (applied) steps.push([`${belay} undo ${run}`, 'it is applied; take it out again']);
+  else if (files.length) steps.push([`${belay} apply ${run}`, whyApply[outcome] ?? 'take it all the same']);
+  if (resume && !applied) steps.push([`${belay} resume ${run}${resume[0]}`, resume[1]]);
+  return steps.length ? steps : [[`${belay} show ${run}`, 'see what happened']];
+}
+
+export function nextLines(steps: NextStep[]): Line[] {
+  const width = Math.max(...steps.map(([command]) => command.length));
+  return [
+    ...lines('dim', 'Next:'),
+    ...steps.flatMap(([command, purpose]) => lines('plain', `  ${command.padEnd(width)}  # ${purpose}`)),
+  ];
+}
