@@ -84,7 +84,7 @@ export async function runCheck(sandbox: Sandbox, check: Check, options: RunOptio
     .filter(({ kind }) => kind !== 'diagnostic' || result.exitCode !== 0)
     .filter(({ kind, error }) => result.ending === 'exited' || kind !== 'load' || error !== ENDED_EARLY);
   const findings = findingsOf(results, { root, cwd: check.cwd, paths: files.paths });
-  const status = statusOf({ ...result, output }, reports, findings, related !== undefined);
+  const status = statusOf({ ...result, output }, reports, findings);
   const runner = [...new Set(reports.map((report) => report.runner))].join(', ') || undefined;
   const run = { status, seconds: result.seconds, runner, findings };
   if (status === 'passed') return { ...run, excerpt: '' };
@@ -92,7 +92,7 @@ export async function runCheck(sandbox: Sandbox, check: Check, options: RunOptio
   const failure = findings.find((finding) => finding.status === 'failed');
   const fromLog = status === 'failed' && firstError ? firstError : tailOf(output);
   const excerpt = failure && status === 'failed' ? describe(failure) : relativeText(fromLog, root);
-  const hint = status === 'failed' ? sandboxHint(output) : undefined;
+  const hint = status === 'failed' ? sandboxHint(`${excerpt}\n${output}`, { sandbox, access }) : undefined;
   return { ...run, excerpt: headOf(excerpt) || `It printed nothing and exited with code ${result.exitCode}.`, hint };
 }
 
@@ -100,16 +100,13 @@ function statusOf(
   result: CommandResult,
   reports: Report[],
   findings: Finding[],
-  isPartial: boolean,
 ): CheckRun['status'] {
   const { ending, exitCode, output } = result;
   if (ending !== 'exited') return ending === 'timeout' ? 'timeout' : 'failed';
   if (findings.some(({ status }) => status === 'failed')) return 'failed';
   const hasTestRunner = reports.some(({ runner }) => !LINTERS.includes(runner));
   const ranTests = findings.some(({ status }) => status === 'passed');
-  if (hasTestRunner && !ranTests && (exitCode === 0 || FOUND_NO_TESTS.test(output))) {
-    return isPartial ? 'passed' : 'empty';
-  }
+  if (hasTestRunner && !ranTests && (exitCode === 0 || FOUND_NO_TESTS.test(output))) return 'empty';
   if (exitCode === 0) return 'passed';
   return !ranTests && (exitCode === 127 || NOT_INSTALLED.test(tailOf(output))) ? 'missing' : 'failed';
 }

@@ -1,0 +1,62 @@
+import { mkdirSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished } from 'vitest';
+import { openSandbox } from '../../src/sandbox/sandbox.ts';
+import { runCheck } from '../../src/verify/run-check.ts';
+import { makeProject } from './project.ts';
+import { tempDir } from './temp.ts';
+
+/** Belay's own packages, which hold the JavaScript runners that sample projects use. */
+export const packages = realpathSync(fileURLToPath(new URL('../../node_modules', import.meta.url)));
+
+/** Go compiles its standard library into each new cache, which takes longer than all its tests here. */
+export const goCache = path.join(packages, '.cache', 'go-build');
+
+/** A project's files, in memory. Objects are written as JSON. */
+export function inMemory(entries) {
+  const textOf = (value) => (typeof value === 'object' ? JSON.stringify(value) : value);
+  return { paths: Object.keys(entries), read: async (file) => textOf(entries[file]) };
+}
+
+/** A project on disk, and a way to run checks in it through a real, unconfined sandbox. */
+export async function checkedProject(entries) {
+  const project = makeProject(entries, { git: false });
+  const written = { ...entries };
+  mkdirSync(project.path('node_modules'), { recursive: true });
+  for (const name of readdirSync(packages).filter((entry) => entry === '.bin' || !entry.startsWith('.'))) {
+    symlinkSync(path.join(packages, name), project.path(`node_modules/${name}`));
+  }
+  const sandbox = await openSandbox({
+    confinement: { kind: 'none', overlays: false },
+    checkout: tempDir(),
+    tree: project.root,
+    stateDir: tempDir(),
+    provided: [],
+    readOnly: [],
+    secretFiles: [],
+    objects: tempDir(),
+    settings: { read: [], write: [], env: [] },
+    withheld: [],
+  });
+  onTestFinished(() => sandbox.close());
+  return {
+    ...project,
+    sandbox,
+    write(more) {
+      Object.assign(written, more);
+      project.write(more);
+    },
+    check: (command, { related, ...options } = {}) =>
+      runCheck(sandbox, { command, cwd: '', kind: 'test', origin: 'flag', ...options }, { files: inMemory(written), related }),
+  };
+}
+
+/** A run's findings as sorted lines, like `failed test adds`. */
+export function summary({ findings }) {
+  return findings.map(({ status, kind, name }) => `${status} ${kind} ${name}`).sort();
+}
+
+export function named({ findings }, name) {
+  return findings.find((finding) => finding.name === name);
+}
