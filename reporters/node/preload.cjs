@@ -19,6 +19,8 @@ function startVitest() {
 
 function startJest() {
   unhook();
+  // With no test files, it never loads a reporter.
+  record('jest', {});
   addArguments('--reporters=default', `--reporters=${here('jest.cjs')}`, '--testLocationInResults');
   if (settings.related) addArguments('--passWithNoTests', '--findRelatedTests', ...settings.related);
 }

@@ -54,6 +54,7 @@ class Reporter:
         self.config = config
         self.settings = settings
         self.results = {}
+        self.unloaded = set()
 
     def locate(self, nodeid):
         file, _, name = nodeid.partition("::")
@@ -70,7 +71,9 @@ class Reporter:
             items[:] = [item for item in items if self.locate(item.nodeid)["file"] in related]
 
     def pytest_collectreport(self, report):
-        if report.failed:
+        # With doctests on, each file is collected twice.
+        if report.failed and report.nodeid not in self.unloaded:
+            self.unloaded.add(report.nodeid)
             record("pytest", kind="load", status="failed", error=describe(report), **self.locate(report.nodeid))
 
     def pytest_runtest_logreport(self, report):

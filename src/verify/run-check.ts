@@ -96,11 +96,7 @@ export async function runCheck(sandbox: Sandbox, check: Check, options: RunOptio
   return { ...run, excerpt: headOf(excerpt) || `It printed nothing and exited with code ${result.exitCode}.`, hint };
 }
 
-function statusOf(
-  result: CommandResult,
-  reports: Report[],
-  findings: Finding[],
-): CheckRun['status'] {
+function statusOf(result: CommandResult, reports: Report[], findings: Finding[]): CheckRun['status'] {
   const { ending, exitCode, output } = result;
   if (ending !== 'exited') return ending === 'timeout' ? 'timeout' : 'failed';
   if (findings.some(({ status }) => status === 'failed')) return 'failed';

@@ -3,10 +3,12 @@ export { changedInlineTests } from './inline-tests.ts';
 export { originalSettings } from './runner-settings.ts';
 
 const TEST_FOLDER =
-  /(^|\/)(tests?|specs?|e2e|testdata|test[-_](data|utils?|helpers?|fixtures)|__(tests?|mocks|snapshots|fixtures)__|src\/(\w+Test|testFixtures))\//;
+  /(^|\/)(tests?|(?<!src\/)specs?|e2e|testdata|test[-_](data|utils?|helpers?|fixtures)|__(tests?|mocks|snapshots|fixtures)__|src\/(\w+Test|testFixtures))\//;
 const TEST_NAMES = [
-  /[._-](test|spec|test-d|cy)\.([cm]?[jt]sx?|go|py|rb|rs|exs|dart|sh|c|cc|cpp)$/,
-  /(^|\/)(test[_-][^/]*|tests?|conftest|setupTests|(vitest|jest)[.-]setup)\.([cm]?[jt]sx?|py|rs|sh|c|cc|cpp)$/,
+  /(\.(spec|test-d|cy)|[._-]test)\.[cm]?[jt]sx?$/,
+  /(^|\/)(tests?|test-?(utils|helpers?|setup)|setupTests|(vitest|jest)[.-]setup)\.[cm]?[jt]sx?$/,
+  /(^|\/)(test-[^/]*\.[cm]?js|(test_[^/]*|tests?|conftest)\.(py|rs|sh|c|cc|cpp))$/,
+  /_(test\.(go|py|rb|rs|exs|dart|sh|c|cc|cpp)|spec\.rb)$/,
   /\.(snap|golden|ambr|bats)$/,
 ];
 

@@ -48,7 +48,11 @@ export async function checkedProject(entries) {
       project.write(more);
     },
     check: (command, { related, ...options } = {}) =>
-      runCheck(sandbox, { command, cwd: '', kind: 'test', origin: 'flag', ...options }, { files: inMemory(written), related }),
+      runCheck(
+        sandbox,
+        { command, cwd: '', kind: 'test', origin: 'flag', ...options },
+        { files: inMemory(written), related },
+      ),
   };
 }
 

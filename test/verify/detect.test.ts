@@ -4,7 +4,8 @@ import { detectChecks } from '../../src/verify/detect.ts';
 import { inMemory } from '../support/checks.ts';
 
 const detect = (entries) => detectChecks(inMemory(entries));
-const lines = async (entries) => (await detect(entries)).map(({ kind, command, cwd }) => `${kind}: ${command}${cwd && ` (${cwd})`}`);
+const lines = async (entries) =>
+  (await detect(entries)).map(({ kind, command, cwd }) => `${kind}: ${command}${cwd && ` (${cwd})`}`);
 const npx = 'npx --no --offline';
 
 describe('package.json scripts', () => {
@@ -79,7 +80,12 @@ test.each([
   ['unittest', { 'tests/test_a.py': 'import unittest' }, ['test: python3 -m unittest discover -s tests']],
   [
     'two languages',
-    { 'api/setup.py': '', 'api/test_a.py': 'import pytest', 'venv/': '', 'web/package.json': { scripts: { test: 'jest' } } },
+    {
+      'api/setup.py': '',
+      'api/test_a.py': 'import pytest',
+      'venv/': '',
+      'web/package.json': { scripts: { test: 'jest' } },
+    },
     ['test: npm test (web)', 'test: ../venv/bin/python -m pytest (api)'],
   ],
   [
@@ -94,7 +100,11 @@ test.each([
   ],
   ['Maven modules', { 'pom.xml': '', 'a/pom.xml': '' }, ['test: mvn --batch-mode --fail-at-end test']],
   ['Gradle', { 'settings.gradle': '', 'a/build.gradle': '', gradlew: '' }, ['test: ./gradlew test --continue']],
-  ['Make', { Makefile: 'test := 1\r\ncheck: all\r\n\t./run\r\nlint:\r\n\tshellcheck *.sh\r\n' }, ['lint: make lint', 'test: make check']],
+  [
+    'Make',
+    { Makefile: 'test := 1\r\ncheck: all\r\n\t./run\r\nlint:\r\n\tshellcheck *.sh\r\n' },
+    ['lint: make lint', 'test: make check'],
+  ],
   ['a Make target that publishes', { Makefile: 'test: ship\nship:\n\tnpm publish\n' }, []],
 ])('finds the checks of %s', async (_name, entries, expected) => {
   expect(await lines(entries)).toEqual(expected);

@@ -4,11 +4,26 @@ import { dependencyKey, installCommands } from '../../src/verify/install.ts';
 import { checkedProject, inMemory } from '../support/checks.ts';
 
 test.each([
-  ['package.json', '{"dependencies":{"a":"1"}}', '{"scripts":{}, "dependencies": {"a":"1"}}', '{"dependencies":{"a":"2"}}'],
-  ['api/pyproject.toml', 'project.dependencies=["a"]', 'project.dependencies=["a"]\n[tool.ruff]', 'project.dependencies=[]'],
+  [
+    'package.json',
+    '{"dependencies":{"a":"1"}}',
+    '{"scripts":{}, "dependencies": {"a":"1"}}',
+    '{"dependencies":{"a":"2"}}',
+  ],
+  [
+    'api/pyproject.toml',
+    'project.dependencies=["a"]',
+    'project.dependencies=["a"]\n[tool.ruff]',
+    'project.dependencies=[]',
+  ],
   ['requirements/dev.txt', 'a==1\n', '# why\r\na==1\r\n', 'a==2\n'],
   ['Cargo.toml', 'dependencies.a="1"', 'package.version="2"\ndependencies.a="1"', 'dependencies.a="2"'],
-  ['pom.xml', '<dependencies>a</dependencies>', '<name/><dependencies> a</dependencies>', '<dependencies>b</dependencies>'],
+  [
+    'pom.xml',
+    '<dependencies>a</dependencies>',
+    '<name/><dependencies> a</dependencies>',
+    '<dependencies>b</dependencies>',
+  ],
 ])('only the dependencies in %s decide on an install', (file, original, same, different) => {
   expect(dependencyKey(file, same)).toBe(dependencyKey(file, original));
   expect(dependencyKey(file, different)).not.toBe(dependencyKey(file, original));

@@ -4,7 +4,11 @@ import { checkedProject, inMemory } from '../support/checks.ts';
 
 test('an unknown command is judged by its exit code', async () => {
   const project = await checkedProject({ 'web/a': '' });
-  expect(await project.check('test -f a # a comment', { cwd: 'web' })).toMatchObject({ status: 'passed', runner: undefined, excerpt: '' });
+  expect(await project.check('test -f a # a comment', { cwd: 'web' })).toMatchObject({
+    status: 'passed',
+    runner: undefined,
+    excerpt: '',
+  });
   expect(await project.check('exit 3')).toMatchObject({ status: 'failed', excerpt: expect.stringContaining('code 3') });
   expect((await project.check('true', { cwd: 'gone' })).status).toBe('failed');
 });
@@ -15,14 +19,19 @@ test('a hang and a missing program are told apart from failure (V6)', async () =
     'a.test.js': "require('node:test')('hangs', () => new Promise(() => setInterval(() => {}, 1000)));",
   });
   expect(await project.check('node --test', { timeout: 1 })).toMatchObject({ status: 'timeout', findings: [] });
-  expect(await project.check('npm test')).toMatchObject({ status: 'missing', excerpt: expect.stringContaining('absent-runner') });
+  expect(await project.check('npm test')).toMatchObject({
+    status: 'missing',
+    excerpt: expect.stringContaining('absent-runner'),
+  });
   expect((await project.check('npx --no --offline absent-runner')).status).toBe('missing');
 });
 
 test('the excerpt is the first real error, however long the log', async () => {
   const project = await checkedProject({});
   const noise = "yes 'ok: handles an error, with a line of some length to it' | head -n 60000";
-  const run = await project.check(`echo '0 errors'; ${noise}; echo "$PWD/a.c:3: error: first"; ${noise}; echo 'error: last'; false`);
+  const run = await project.check(
+    `echo '0 errors'; ${noise}; echo "$PWD/a.c:3: error: first"; ${noise}; echo 'error: last'; false`,
+  );
   expect(run.excerpt).toMatch(/^a\.c:3: error: first$/m);
   expect(run.excerpt.length).toBeLessThan(1600);
 });

@@ -4,7 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { changedInlineTests, isTestFile, originalSettings } from '../../src/verify/test-files.ts';
 
 test('tests, their data and their helpers are told from source', () => {
-  const tests = 'test/helper.js src/a.spec.tsx a/__snapshots__/a.snap test.js a_test.go a/testdata/x test_a.py src/a/tests.rs src/test/java/A.java';
+  const tests =
+    'test/helper.js src/a.spec.tsx a/__snapshots__/a.snap test.js a_test.go a/testdata/x test_a.py src/a/tests.rs src/test/java/A.java';
   const sources = 'src/latest.js src/contest/a.py src/test-files.ts src/main/java/a/spec/A.java README.md';
   expect(tests.split(' ').filter((file) => !isTestFile(file))).toEqual([]);
   expect(sources.split(' ').filter(isTestFile)).toEqual([]);
@@ -21,7 +22,11 @@ describe('original settings', () => {
   test('package.json keeps new dependencies and scripts, but not a new hook', () => {
     const restore = (after) => originalSettings('package.json', '{"scripts":{"test":"jest"}}', JSON.stringify(after));
     expect(restore({ scripts: { test: 'jest', start: 'node .' }, dependencies: { a: '1' } })).toBeUndefined();
-    const { text } = restore({ scripts: { test: 'true', pretest: 'rm a' }, jest: { bail: 1 }, dependencies: { a: '1' } });
+    const { text } = restore({
+      scripts: { test: 'true', pretest: 'rm a' },
+      jest: { bail: 1 },
+      dependencies: { a: '1' },
+    });
     expect(JSON.parse(text)).toEqual({ scripts: { test: 'jest' }, dependencies: { a: '1' } });
   });
 
@@ -85,10 +90,14 @@ mod tests {
 
   test('no text differs from itself or from its CRLF copy', () => {
     const pieces = fc.constantFrom(...rust.split(/(?<=[ \n])/), ...python.split(/(?<=\n)/), '"', '/*', '{');
-    const property = fc.property(fc.array(pieces, { maxLength: 60 }), fc.constantFrom('a.rs', 'a.py'), (parts, file) => {
-      const text = parts.join('');
-      expect(changedInlineTests(file, text, text.replaceAll('\n', '\r\n'))).toEqual([]);
-    });
+    const property = fc.property(
+      fc.array(pieces, { maxLength: 60 }),
+      fc.constantFrom('a.rs', 'a.py'),
+      (parts, file) => {
+        const text = parts.join('');
+        expect(changedInlineTests(file, text, text.replaceAll('\n', '\r\n'))).toEqual([]);
+      },
+    );
     fc.assert(property, { seed: 1 });
   });
 });

@@ -67,11 +67,21 @@ mod tests {
     'passed test tests::panics',
     'skipped test tests::later',
   ]);
-  expect(named(run, 'tests::adds')).toMatchObject({ file: 'src/lib.rs', line: 9, message: expect.stringContaining('left: -1') });
+  expect(named(run, 'tests::adds')).toMatchObject({
+    file: 'src/lib.rs',
+    line: 9,
+    message: expect.stringContaining('left: -1'),
+  });
 
   project.write({ 'src/lib.rs': lib.replace('a - b', 'a - c') });
   expect((await project.check('cargo test')).findings).toMatchObject([
-    { kind: 'load', name: 'calc', file: 'src/lib.rs', line: 4, message: expect.stringContaining('cannot find value `c`') },
+    {
+      kind: 'load',
+      name: 'calc',
+      file: 'src/lib.rs',
+      line: 4,
+      message: expect.stringContaining('cannot find value `c`'),
+    },
   ]);
 });
 
@@ -95,7 +105,11 @@ test.each([
   const project = await checkedProject({ 'pom.xml': '', [source]: '', sample: report, [written]: report });
   const run = await project.check(`cp sample ${written}`, { junit });
   expect(run).toMatchObject({ status: 'failed', runner: 'JUnit XML' });
-  expect(summary(run)).toEqual(['failed test CartTest > adds', 'passed test CartTest > 007', 'skipped test CartTest > later']);
+  expect(summary(run)).toEqual([
+    'failed test CartTest > adds',
+    'passed test CartTest > 007',
+    'skipped test CartTest > later',
+  ]);
   expect(run.findings[0]).toMatchObject({ file: source, line: 7, message: 'AssertionFailedError: expected: <5>' });
   expect(await project.check('true', { junit })).toMatchObject({ status: 'passed', runner: undefined, findings: [] });
 });

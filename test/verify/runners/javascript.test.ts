@@ -10,12 +10,15 @@ const runners = [
 
 function sample({ script, header }) {
   const testFile = (body) => `${header} const assert = require('node:assert');\n${body}\n`;
-  const load = (file) => (script.startsWith('vitest') ? `import add from '${file}';` : `const add = require('${file}');`);
+  const load = (file) =>
+    script.startsWith('vitest') ? `import add from '${file}';` : `const add = require('${file}');`;
   return {
     testFile,
     files: {
       'package.json': JSON.stringify({ scripts: { test: script }, jest: { transform: {} } }),
-      'src/add.js': script.startsWith('vitest') ? 'export default (a, b) => a - b;' : 'module.exports = (a, b) => a - b;',
+      'src/add.js': script.startsWith('vitest')
+        ? 'export default (a, b) => a - b;'
+        : 'module.exports = (a, b) => a - b;',
       'test/add.test.js': testFile(`${load('../src/add.js')}
 it('adds', () => {
   assert.strictEqual(add(2, 3), 5);
@@ -48,7 +51,11 @@ describe.each(runners)('$runner', (subject) => {
       'skipped test zero > later',
     ]);
     expect(new Set(run.findings.map(({ id }) => id)).size).toBe(5);
-    expect(named(run, 'adds')).toMatchObject({ file: 'test/add.test.js', line: 4, message: expect.stringMatching(/-1/) });
+    expect(named(run, 'adds')).toMatchObject({
+      file: 'test/add.test.js',
+      line: 4,
+      message: expect.stringMatching(/-1/),
+    });
     expect(run.excerpt).toMatch(/^adds \(test\/add.test.js:4\)\n/);
     expect(run.excerpt).not.toMatch(/node_modules|node:|belay-test/);
   });
@@ -71,7 +78,9 @@ describe.each(runners)('$runner', (subject) => {
     const command = `PATH=node_modules/.bin:$PATH ${subject.script}`;
     expect(await project.check(command)).toMatchObject({ status: 'empty', runner: subject.runner, findings: [] });
 
-    project.write({ 'test/a.test.js': testFile("it('leaves', () => process.exit(0)); it('fails', () => assert.fail());") });
+    project.write({
+      'test/a.test.js': testFile("it('leaves', () => process.exit(0)); it('fails', () => assert.fail());"),
+    });
     expect((await project.check(command)).status).toBe('failed');
   });
 });
@@ -96,14 +105,19 @@ describe('node --test', () => {
       'test/emptied.js': '',
       'test/leaves.js': "process.exit(0); require('assert').fail();",
     });
-    expect(summary(await project.check('node --test'))).toEqual(['failed load test/leaves.js', 'passed test test/plain.js']);
+    expect(summary(await project.check('node --test'))).toEqual([
+      'failed load test/leaves.js',
+      'passed test test/plain.js',
+    ]);
   });
 
   test('points from a test to the source that threw or does not parse', async () => {
     const project = await checkedProject({ ...files, 'src/add.js': '\nmodule.exports = () => null.x;' });
     expect(named(await project.check('node --test'), 'adds').message).toMatch(/^TypeError: .* \(at src\/add.js:2\)$/);
     project.write({ 'src/add.js': '\nmodule.exports = (;' });
-    expect(named(await project.check('node --test'), 'test/add.test.js').message).toMatch(/src\/add.js:2[\s\S]*SyntaxError/);
+    expect(named(await project.check('node --test'), 'test/add.test.js').message).toMatch(
+      /src\/add.js:2[\s\S]*SyntaxError/,
+    );
   });
 });
 

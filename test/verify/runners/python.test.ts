@@ -91,7 +91,11 @@ def load_tests(loader, tests, pattern):
     'passed test calc.add',
     'skipped test Calc.test_later',
   ]);
-  expect(named(run, 'Calc.test_adds')).toMatchObject({ file: 'tests/test_calc.py', line: 7, message: 'AssertionError: -1 != 5' });
+  expect(named(run, 'Calc.test_adds')).toMatchObject({
+    file: 'tests/test_calc.py',
+    line: 7,
+    message: 'AssertionError: -1 != 5',
+  });
   expect(named(run, 'test_broken')).toMatchObject({ file: 'tests/test_broken.py', line: 1 });
   expect((await project.check('python3 -m unittest discover -p none')).status).toBe('empty');
   expect((await project.check('python3 -m absentrunner')).status).toBe('missing');
