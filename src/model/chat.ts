@@ -6,7 +6,7 @@ import type { CompletionUsage } from 'openai/resources/completions';
 import type { ToolCall } from '../core/events.ts';
 import { BrokenStream, Refusal } from './errors.ts';
 import { isRecord, parseJson } from './json.ts';
-import type { Draft, Protocol, RawReply, Tokens } from './protocol.ts';
+import type { Demand, Draft, Protocol, RawReply, Tokens } from './protocol.ts';
 import { END, type ServerEvents } from './transport.ts';
 import type { Message } from './types.ts';
 
@@ -43,24 +43,39 @@ interface OpenCall extends ToolCall {
   carried: Carried;
 }
 
-function toWire(message: Message): ChatCompletionMessageParam {
+/** DeepSeek takes empty reasoning, and Gemini this signature, for replies that they did not write. */
+const placeholders: Record<Demand, { message?: Carried; call?: Carried }> = {
+  reasoning_content: { message: { reasoning_content: '' } },
+  thought_signature: { call: { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } } },
+};
+
+function toWire(message: Message, demanded: Demand | undefined): ChatCompletionMessageParam {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.text };
   if (message.role !== 'assistant') return { role: message.role, content: message.text };
   const carry = message.carry as Carry | undefined;
+  const placeholder = demanded && placeholders[demanded];
   const calls = message.calls.map(({ id, name, arguments: json }, index) => ({
     id,
     type: 'function' as const,
     function: { name, arguments: json },
+    ...(index === 0 && placeholder?.call),
     ...carry?.calls[index],
   }));
-  return { role: 'assistant', content: message.text, ...(calls.length && { tool_calls: calls }), ...carry?.message };
+  return {
+    role: 'assistant',
+    content: message.text,
+    ...(calls.length && { tool_calls: calls }),
+    ...placeholder?.message,
+    ...carry?.message,
+  };
 }
 
-function body({ endpoint, messages, tools, reasoningEffort, cacheKey }: Draft): ChatCompletionCreateParamsStreaming {
+function body(draft: Draft): ChatCompletionCreateParamsStreaming {
+  const { endpoint, messages, tools, reasoningEffort, cacheKey, demanded } = draft;
   const hint = endpoint.preset?.cacheHint;
   return {
     model: endpoint.model,
-    messages: messages.map(toWire),
+    messages: messages.map((message) => toWire(message, demanded)),
     ...(tools.length && { tools: tools.map((tool) => ({ type: 'function', function: tool })) }),
     stream: true,
     stream_options: { include_usage: true },
@@ -152,7 +167,7 @@ async function read(events: ServerEvents, onText: (text: string) => void): Promi
     addCarried(message, delta);
     for (const call of delta.tool_calls ?? []) addCall(calls, call);
     tokens = tokensOf(chunk.usage) ?? tokens;
-    ending = choice?.finish_reason || ending;
+    ending = choice?.finish_reason || (choice?.message && 'stop') || ending;
   }
 
   if (!ending) throw new BrokenStream('its reply ended early');

@@ -2,10 +2,12 @@ import { carriedFields } from './chat.ts';
 import type { Refusal } from './errors.ts';
 import { wordsOf } from './failures.ts';
 import type { HistoryShape } from './history.ts';
+import type { Demand } from './protocol.ts';
 
 /** What one server has turned out to refuse. It only grows, so learning comes to an end. */
 export interface Dialect extends HistoryShape {
   dropped: Set<string>;
+  demanded?: Demand;
 }
 
 /** Each optional parameter, and how a complaint about it reads. `store` is not optional. */
@@ -14,12 +16,13 @@ const optionalParameters: Record<string, RegExp> = {
   prompt_cache_key: /prompt_cache_key/,
   cache_control: /cache_control/,
   reasoning_effort: /reasoning[_ ]?effort|not support thinking/i,
-  reasoning: /reasoning\.effort|(parameter|param|field|argument)\W+reasoning["'`]/i,
-  include: /["'`]include["'`]|encrypted content is not supported/i,
+  reasoning: /reasoning\.effort|(parameter|param|field|argument)\W+reasoning(["'`]|$)/im,
+  include: /["'`]include["'`]|param: include|encrypted content is not supported/i,
 };
 
-const CARRIED = new RegExp(`\\b(${carriedFields.join('|')}|encrypted_content|phase)\\b|signature`, 'i');
-const DEMANDED = /missing|must be (passed|sent|provided)|is required/i;
+const CARRIED = new RegExp(`\\b(${carriedFields.join('|')}|encrypted.content|phase)\\b|signature`, 'i');
+const MISSING = /missing|must be (passed|sent|provided)|is required/i;
+const demands: Demand[] = ['reasoning_content', 'thought_signature'];
 const ROLE_ORDER = /roles must alternate|after role .?tool/i;
 const NO_SYSTEM_ROLE = /system role (is )?not supported/i;
 
@@ -40,7 +43,12 @@ export function learn(
     dialect.dropped.add(parameter);
     return `The model server refuses "${parameter}". Going on without it.`;
   }
-  if (sent.carries && CARRIED.test(words) && !DEMANDED.test(words)) {
+  const demanded = MISSING.test(words) ? demands.find((field) => words.includes(field)) : undefined;
+  if (demanded && !dialect.demanded) {
+    dialect.demanded = demanded;
+    return `The model server demands "${demanded}" on replies that came without it. Going on with a placeholder.`;
+  }
+  if (sent.carries && !demanded && CARRIED.test(words)) {
     dialect.carryFrom = undefined;
     return 'The model server refuses the model’s earlier reasoning. Going on without it.';
   }

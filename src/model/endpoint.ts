@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import { revealed } from '../core/text.ts';
-import { readKey } from '../store/keys.ts';
+import { keysPath, readKey } from '../store/keys.ts';
 import { userSettingsPath } from '../store/settings-file.ts';
 import type { Settings } from '../store/settings-schema.ts';
 import { defaultPreset, type Preset, presets } from './presets.ts';
@@ -16,9 +16,12 @@ export interface Endpoint {
   /** Undefined for a server that Belay does not know. */
   preset?: Preset;
   key?: string;
-  /** Where the key came from, or where one would be looked for. */
-  keySource: string;
+  /** The variable that the key came from, or that would be read. Undefined where only `apiKeyEnv` can name one. */
+  keyVariable?: string;
 }
+
+/** Shorter values, like the "ollama" or "EMPTY" that local servers take, are ordinary words and no secret. */
+export const SHORTEST_SECRET = 8;
 
 type Server = Pick<Endpoint, 'model' | 'url' | 'api' | 'preset'>;
 
@@ -77,20 +80,24 @@ function keyVariablesOf({ preset, url }: Server, { apiKeyEnv, baseUrl }: Setting
   if (apiKeyEnv) return [apiKeyEnv];
   const own = preset?.keyVariables ?? [];
   if (!baseUrl) return own;
-  // OPENAI_API_KEY goes with OPENAI_BASE_URL where that is set, and else with any server that has no key of its own.
   const paired = variable('OPENAI_BASE_URL');
   if (paired) return new URL(paired).origin === url.origin ? [...own, 'OPENAI_API_KEY'] : own;
-  return preset || readKey(baseUrl) ? own : ['OPENAI_API_KEY'];
+  // By custom OPENAI_API_KEY holds the key of any compatible server, but one that OpenAI issued is for OpenAI.
+  const isOpenAiKey = /^sk-(proj|svcacct|admin)-|T3BlbkFJ/.test(variable('OPENAI_API_KEY') ?? '');
+  return preset || isOpenAiKey || readKey(baseUrl) ? own : ['OPENAI_API_KEY'];
 }
 
-function keyOf(server: Server, settings: Settings): Pick<Endpoint, 'key' | 'keySource'> {
+function keyOf(server: Server, settings: Settings): Pick<Endpoint, 'key' | 'keyVariable'> {
   const variables = keyVariablesOf(server, settings);
   const set = variables.find(variable);
-  if (set) return { key: variable(set), keySource: set };
+  if (set) return { key: variable(set), keyVariable: set };
   const owners = settings.apiKeyEnv ? [] : [settings.baseUrl, server.preset?.id];
-  const key = owners.map((owner) => owner && readKey(owner)).find(Boolean);
-  if (key) return { key, keySource: 'the stored key' };
-  return { keySource: variables[0] ?? 'a variable that "apiKeyEnv" names' };
+  return { key: owners.map((owner) => owner && readKey(owner)).find(Boolean), keyVariable: variables[0] };
+}
+
+/** Where the key came from, for a person. */
+export function keySourceOf({ keyVariable }: Endpoint): string {
+  return keyVariable && variable(keyVariable) ? keyVariable : keysPath();
 }
 
 /** Throws a `UsageError` that says what to set. It makes no network call. */
@@ -98,16 +105,15 @@ export function resolveEndpoint(settings: Settings): Endpoint {
   const name = settings.model;
   if (!name) throw noModel(settings);
   const server = serverOf(name, settings);
-  const { key, keySource } = keyOf(server, settings);
-  const needsKey = settings.apiKeyEnv || (server.preset && !server.preset.local);
-  if (needsKey && !key) {
-    const remedy = settings.apiKeyEnv ? ', which "apiKeyEnv" names' : ', or run `belay` on a terminal to store one';
-    throw new UsageError(`${revealed(name)} needs a key. Set ${keySource}${remedy}.`);
+  const endpoint = { name, ...server, ...keyOf(server, settings) };
+  if (!endpoint.key && (settings.apiKeyEnv || isHosted(endpoint))) {
+    const remedy = settings.apiKeyEnv ? 'which "apiKeyEnv" names' : 'or run `belay` on a terminal to store one';
+    throw new UsageError(`${revealed(name)} needs a key. Set ${endpoint.keyVariable}, ${remedy}.`);
   }
-  if (key && /[^ -~]/.test(key)) {
-    throw new UsageError(`The key (${keySource}) holds a line break or a character that no key has. Copy it again.`);
+  if (/[^ -~]/.test(endpoint.key ?? '')) {
+    throw new UsageError(`The key in ${keySourceOf(endpoint)} holds a character that no key has. Copy it again.`);
   }
-  return { name, ...server, key, keySource };
+  return endpoint;
 }
 
 /** The server's URL without the parts that may be secret. */

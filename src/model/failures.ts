@@ -1,6 +1,6 @@
 import { BelayError, codeOf, messageOf, ServiceError } from '../core/errors.ts';
 import { oneLine, printable } from '../core/text.ts';
-import { addressOf, type Endpoint, isHosted } from './endpoint.ts';
+import { addressOf, type Endpoint, isHosted, keySourceOf, SHORTEST_SECRET } from './endpoint.ts';
 import { BrokenStream, ContextOverflow, Refusal } from './errors.ts';
 import { isRecord, parseJson } from './json.ts';
 import { proxyFor } from './transport.ts';
@@ -15,34 +15,41 @@ export interface Setback {
 const MAX_WAIT_SECONDS = 120;
 const MAX_WORDS_LENGTH = 4000;
 
-const OVERFLOW =
-  /context_length_exceeded|exceed_context_size|maximum (context|model|prompt) length|exceeds? the (available )?context|context (length|window|size) (of|is) only|context (size|length) has been exceeded|greater than the context length|(prompt|input) is too long|input token count.*exceeds|range of input length|exceeded model token limit/i;
+/** How OpenAI, vLLM, llama.cpp, LM Studio, Anthropic, Gemini and Qwen say that a prompt is too long. */
+const OVERFLOWS = [
+  /context_length_exceeded|exceed_context_size/,
+  /maximum (context|model|prompt) length/i,
+  /exceeds? (the )?(available )?context|greater than the context length/i,
+  /context (length|window|size) (of only|is only|has been exceeded)/i,
+  /(prompt|input)( \(\d+ tokens\))? is too long/i,
+  /input token count.*exceeds|range of input length/i,
+];
 const WINDOW_SIZES = [
   /\bn_ctx"?: ?(\d+)/,
   /(?:context|model|prompt) (?:length|size|window) (?:is |of |\()(?:only )?(\d[\d,]*)/i,
   /> (\d+) maximum/,
   /tokens allowed \(?(\d+)/,
   /should be \[1, ?(\d+)\]/,
-  /limit(?: of|:) (\d+)/,
+  /limit of (\d+)/,
 ];
 const NO_CREDIT = /insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_hard_limit|arrearage/i;
 const BAD_KEY = /invalid[_ ]api[_ -]key|api key (is )?(not valid|invalid)|valid api key|incorrect api key/i;
 const UNKNOWN_MODEL =
   /model_not_found|DeploymentNotFound|(unknown|invalid|no such|not a valid) model|model.{0,120}(not found|not exist)/i;
 const NO_TOOLS = /not support tools|support tool use|--enable-auto-tool-choice|--jinja/;
-const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND', 'EHOSTUNREACH', 'ENETUNREACH', 'EADDRNOTAVAIL', 'ETIMEDOUT'];
+const UNREACHABLE = ['ECONNREFUSED', 'ENOTFOUND', 'EHOSTUNREACH', 'ENETUNREACH', 'EADDRNOTAVAIL'];
 
-/** Every string and number in an error, but for the request that some servers echo back in it. */
+/** Each value in an error as a line, `name: value`, but for the request that some servers echo back in it. */
 function flatten(value: unknown, label = ''): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => flatten(item, label));
-  if (!isRecord(value)) return value === null ? [] : [`${label}: "${value}"`.replace(/"(\d+)"$/, '$1')];
+  if (!isRecord(value)) return [`${label}: ${value}`];
   return Object.entries(value).flatMap(([key, item]) => (key === 'input' ? [] : flatten(item, key)));
 }
 
 /** All that the server said, for matching. */
 export function wordsOf({ body }: Refusal): string {
   const parsed = parseJson(body);
-  return (parsed ? flatten(parsed).join(' ') : body).slice(0, MAX_WORDS_LENGTH);
+  return (parsed ? flatten(parsed).join('\n') : body).slice(0, MAX_WORDS_LENGTH);
 }
 
 function messageIn(value: unknown): string | undefined {
@@ -52,15 +59,16 @@ function messageIn(value: unknown): string | undefined {
 }
 
 /** The server's own message, fit for a terminal and without the key, which some servers repeat. */
-function quote({ body, status }: Refusal, { key }: Endpoint): string {
+function quote({ body, status }: Refusal, { key = '' }: Endpoint): string {
   const message = messageIn(parseJson(body)) ?? (body.trimStart().startsWith('<') ? '' : body);
-  const safe = oneLine(printable(key ? message.replaceAll(key, '[key]') : message), 300).replace(/\.$/, '');
+  const keyless = key.length < SHORTEST_SECRET ? message : message.replaceAll(key, '[key]');
+  const safe = oneLine(printable(keyless), 300).replace(/\.$/, '');
   return [status && `HTTP ${status}`, safe].filter(Boolean).join(': ');
 }
 
 /** Gemini gives its wait in the body. */
 function waitOf(refusal: Refusal, words: string): number | undefined {
-  const seconds = words.match(/retryDelay: "([\d.]+)s/)?.[1];
+  const seconds = words.match(/retryDelay: ([\d.]+)s/)?.[1];
   return refusal.waitSeconds ?? (seconds ? Number(seconds) : undefined);
 }
 
@@ -78,12 +86,12 @@ export function howToWiden(endpoint: Endpoint): string {
 
 /** What to do about a refusal that waiting will not cure. */
 function remedyFor(status: number, words: string, endpoint: Endpoint): string | undefined {
-  const { key, keySource, model, preset } = endpoint;
+  const { key, keyVariable, model, preset } = endpoint;
   if (status === 402 || NO_CREDIT.test(words))
     return 'The account is out of credit or quota. Add some, or use --model.';
   if (status === 401 || BAD_KEY.test(words)) {
-    if (!key) return `It needs a key. Set ${keySource}.`;
-    return `It does not accept ${keySource}. Set ${preset?.keyVariables[0] ?? 'OPENAI_API_KEY'} to a valid key.`;
+    const fault = key ? `It does not accept the key in ${keySourceOf(endpoint)}` : 'It needs a key';
+    return `${fault}. Put a valid one in ${keyVariable ?? 'a variable, and name that in "apiKeyEnv"'}.`;
   }
   if (status === 407) return 'The proxy wants a login. Put it in the proxy’s URL, as http://user:password@host.';
   if (NO_TOOLS.test(words))
@@ -92,7 +100,7 @@ function remedyFor(status: number, words: string, endpoint: Endpoint): string | 
     const pull = preset?.id === 'ollama' ? `, or run \`ollama pull ${model}\`` : '';
     return `It has no model "${model}" for you. Check the name in --model${pull}.`;
   }
-  if (status === 403) return `Check that ${key ? keySource : 'your account'} may use this model.`;
+  if (status === 403) return 'Check that your key may use this model, from where you are.';
   if (status < 400 || status === 404 || status === 405)
     return 'Check the base URL (most end in /v1), "api" and --model.';
   if (status < 500 && ![408, 409, 429].includes(status))
@@ -103,7 +111,7 @@ function remedyFor(status: number, words: string, endpoint: Endpoint): string | 
 /** An error in the middle of a stream may name its status. One that does not is taken for the server's own fault. */
 function statusOf(refusal: Refusal, words: string): number {
   const named = words.match(/\bcode: ([45]\d\d)\b/)?.[1];
-  return refusal.status ?? Number(named ?? (/invalid_(request|prompt)/.test(words) ? 400 : 500));
+  return refusal.status ?? Number(named ?? (/invalid_(request|prompt)|_policy|_mismatch/.test(words) ? 400 : 500));
 }
 
 function judgeRefusal(refusal: Refusal, endpoint: Endpoint): Setback {
@@ -111,7 +119,7 @@ function judgeRefusal(refusal: Refusal, endpoint: Endpoint): Setback {
   const status = statusOf(refusal, words);
   const reason = quote(refusal, endpoint);
   const refused = `${addressOf(endpoint)} refused the request (${reason}).`;
-  if (status === 413 || (status !== 429 && OVERFLOW.test(words))) {
+  if (status === 413 || (status !== 429 && OVERFLOWS.some((pattern) => pattern.test(words)))) {
     const size = WINDOW_SIZES.map((pattern) => words.match(pattern)?.[1]).find(Boolean);
     const limit = size && status !== 413 ? Number(size.replaceAll(',', '')) : undefined;
     throw new ContextOverflow(`${refused} ${howToWiden(endpoint)}`, limit);
@@ -125,7 +133,7 @@ function judgeRefusal(refusal: Refusal, endpoint: Endpoint): Setback {
   return { reason, waitSeconds };
 }
 
-function judgeConnection(error: unknown, code: string, endpoint: Endpoint): Setback {
+function judgeConnection(code: string, endpoint: Endpoint): Setback {
   const proxy = proxyFor(endpoint.url);
   const through = proxy ? ` through the proxy ${new URL(proxy).host}` : '';
   const failed = `Cannot reach ${addressOf(endpoint)}${through} (${code === 'ECONNREFUSED' ? 'connection refused' : code}).`;
@@ -139,7 +147,7 @@ function judgeConnection(error: unknown, code: string, endpoint: Endpoint): Setb
   if (/^(EPROTO$|ERR_SSL|HPE_INVALID_CONSTANT)/.test(code)) {
     throw new ServiceError(`${failed} Check the base URL’s port, and whether it should start with http or https.`);
   }
-  return { reason: code === 'ECONNRESET' ? 'the connection was cut' : oneLine(messageOf(error)) };
+  return { reason: code === 'ECONNRESET' ? 'the connection was cut' : `the connection failed with ${code}` };
 }
 
 /** Returns a failure that is worth another try. Any other is thrown, with its remedy. */
@@ -148,7 +156,7 @@ export function judgeFailure(error: unknown, endpoint: Endpoint): Setback {
   if (error instanceof BrokenStream) return { reason: error.message };
   if (error instanceof BelayError) throw error;
   const code = codeOf(error);
-  if (code) return judgeConnection(error, code, endpoint);
+  if (code) return judgeConnection(code, endpoint);
   const cause = oneLine(printable(messageOf(error)));
   throw new ServiceError(`Cannot read the reply of ${addressOf(endpoint)} (${cause}). Check the base URL and "api".`);
 }

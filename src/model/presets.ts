@@ -26,7 +26,7 @@ export const defaultPreset: Preset = {
   url: 'https://api.openai.com/v1',
   keyVariables: ['OPENAI_API_KEY'],
   api: 'responses',
-  example: 'gpt-5.2',
+  example: 'gpt-5.5',
   pricedAs: 'openai',
   cacheHint: 'prompt_cache_key',
 };
@@ -39,7 +39,7 @@ export const presets: readonly Preset[] = [
     url: 'https://api.anthropic.com/v1',
     keyVariables: ['ANTHROPIC_API_KEY'],
     api: 'chat',
-    example: 'claude-sonnet-4-6',
+    example: 'claude-sonnet-5',
     pricedAs: 'anthropic',
   },
   {
@@ -48,7 +48,7 @@ export const presets: readonly Preset[] = [
     url: 'https://generativelanguage.googleapis.com/v1beta/openai',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
     api: 'chat',
-    example: 'gemini-3.1-pro-preview',
+    example: 'gemini-3.8-flash',
     pricedAs: 'google',
   },
   {
@@ -57,7 +57,7 @@ export const presets: readonly Preset[] = [
     url: 'https://openrouter.ai/api/v1',
     keyVariables: ['OPENROUTER_API_KEY'],
     api: 'chat',
-    example: 'anthropic/claude-sonnet-4.6',
+    example: 'anthropic/claude-sonnet-5',
     pricedAs: 'openrouter',
     cacheHint: 'cache_control',
   },
@@ -84,7 +84,7 @@ export const presets: readonly Preset[] = [
     url: '{AZURE_OPENAI_ENDPOINT}/openai/v1',
     keyVariables: ['AZURE_OPENAI_API_KEY'],
     api: 'responses',
-    example: 'gpt-5.2',
+    example: 'gpt-5.5',
     pricedAs: 'azure',
     cacheHint: 'prompt_cache_key',
   },
@@ -96,7 +96,7 @@ export const presets: readonly Preset[] = [
     keyVariables: [],
     api: 'chat',
     example: 'qwen3-coder',
-    widen: 'start Ollama with OLLAMA_CONTEXT_LENGTH=32768, or set num_ctx',
+    widen: 'start Ollama with OLLAMA_CONTEXT_LENGTH=64000, or set num_ctx',
   },
   {
     id: 'lmstudio',
@@ -106,7 +106,7 @@ export const presets: readonly Preset[] = [
     keyVariables: ['LM_API_TOKEN'],
     api: 'chat',
     example: 'qwen/qwen3-coder-30b',
-    widen: 'load the model with `lms load --context-length 32768`',
+    widen: 'load the model with `lms load --context-length 64000`',
   },
   {
     id: 'llamacpp',
@@ -116,7 +116,7 @@ export const presets: readonly Preset[] = [
     keyVariables: ['LLAMA_API_KEY'],
     api: 'chat',
     example: 'default',
-    widen: 'start llama-server with --ctx-size 32768',
+    widen: 'start llama-server with --ctx-size 64000',
   },
   {
     id: 'vllm',
@@ -126,6 +126,6 @@ export const presets: readonly Preset[] = [
     keyVariables: ['VLLM_API_KEY'],
     api: 'chat',
     example: 'Qwen/Qwen3-Coder-30B-A3B-Instruct',
-    widen: 'start vLLM with --max-model-len 32768',
+    widen: 'start vLLM with --max-model-len 64000',
   },
 ];

@@ -4,6 +4,9 @@ import type { Endpoint } from './endpoint.ts';
 import type { ServerEvents } from './transport.ts';
 import type { Message, ToolSpec } from './types.ts';
 
+/** A field that a server wants on every reply in the history, even on another model's. */
+export type Demand = 'reasoning_content' | 'thought_signature';
+
 /** What one request says. Each `carry` in it is this protocol's own. */
 export interface Draft {
   endpoint: Endpoint;
@@ -12,6 +15,7 @@ export interface Draft {
   reasoningEffort: Settings['reasoningEffort'];
   /** The same for requests that start alike. */
   cacheKey: string;
+  demanded?: Demand;
 }
 
 export interface Tokens {

@@ -73,12 +73,13 @@ export class RemoteModel implements Model {
   async #askUntilAnswered(request: ModelRequest): Promise<{ raw: RawReply; tokens: Tokens }> {
     const { tools, signal, onText, onNotice } = request;
     const endpoint = this.#endpoint;
+    const { reasoningEffort } = this.#settings;
     const protocol = { chat, responses }[endpoint.api];
     const cacheKey = createHash('sha256').update(`${request.messages[0]?.text}`).digest('hex').slice(0, 32);
 
     for (let retries = 0; ; ) {
       const messages = shapeHistory(request.messages, this.#dialect);
-      const draft = { endpoint, messages, tools, cacheKey, reasoningEffort: this.#settings.reasoningEffort };
+      const draft = { endpoint, messages, tools, cacheKey, reasoningEffort, demanded: this.#dialect.demanded };
       const body = withoutDropped(protocol.body(draft), this.#dialect);
       try {
         const raw = await protocol.read(this.#transport.post(protocol.path, body, signal), onText);
@@ -110,13 +111,13 @@ export class RemoteModel implements Model {
   /** The model may have lost the task or the user's rules with the part that was cut, so its reply is not used. */
   #refuseCutPrompt({ messages, onNotice }: ModelRequest, { tokens }: RawReply): void {
     if (!tokens || isHosted(this.#endpoint)) return;
-    const counted = tokens.input + tokens.cached;
-    const sent = sizeIfCut(messages, counted);
+    const sent = sizeIfCut(messages, tokens.input + tokens.cached)?.toLocaleString('en-US');
     if (!sent) return;
-    const cut = `The model server cut the prompt: it read ${plural(tokens.input, 'token')} of about ${sent.toLocaleString('en-US')}.`;
+    const cut = `The model server cut the prompt: it read ${plural(tokens.input, 'token')} of about ${sent}.`;
     const message = `${cut} ${howToWiden(this.#endpoint)}`;
     onNotice(message);
-    throw new ContextOverflow(message, tokens.input);
+    // Stating the window is the way past a server that merely counts wrongly.
+    if (this.#settings.contextWindow === undefined) throw new ContextOverflow(message, tokens.input);
   }
 
   /** Gives each call an id that is new to the conversation. */

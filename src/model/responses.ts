@@ -51,7 +51,7 @@ function replyOf(
   if (status === 'failed') throw new Refusal(JSON.stringify({ error }));
   if (incomplete_details?.reason === 'content_filter') throw new Refusal('Its content filter stopped the reply', 400);
 
-  const items = output?.length ? output : streamed;
+  const items = streamed.length ? streamed : output;
   const messages = items.filter((item) => item.type === 'message');
   const parts = messages.flatMap((message) => message.content);
   const calls = items.filter((item) => item.type === 'function_call');

@@ -1,17 +1,17 @@
 // Node's own HTTP client under the SDK's stream decoder. The SDK's client needs `fetch`, which is slow to load,
 // delays exit, and gives up on a server that is silent for five minutes.
-import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import http, { type IncomingHttpHeaders, type IncomingMessage, type RequestOptions } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { _iterSSEMessages as decodeEvents } from 'openai/core/streaming';
 import { getProxyForUrl } from 'proxy-from-env';
-import { codeOf, ServiceError } from '../core/errors.ts';
+import { ServiceError } from '../core/errors.ts';
 import { addressOf, type Endpoint, isLoopback } from './endpoint.ts';
 import { BrokenStream, Refusal } from './errors.ts';
 import { isRecord, parseJson } from './json.ts';
 
 const MAX_REPLY_BYTES = 128 * 2 ** 20;
 
-/** Stands in the stream for `data: [DONE]`, and follows a reply that was not streamed. */
+/** Stands in the stream for `data: [DONE]`. */
 export const END = Symbol('end');
 
 export type ServerEvents = AsyncIterable<object | typeof END>;
@@ -25,7 +25,8 @@ export function proxyFor(url: URL): string {
 }
 
 async function agentFor(url: URL): Promise<http.Agent> {
-  const options = { keepAlive: true };
+  // Node allows each of a host's addresses 250 ms, which a distant server misses.
+  const options = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2500 };
   const proxy = proxyFor(url);
   if (url.protocol === 'http:') {
     return proxy ? new (await import('http-proxy-agent')).HttpProxyAgent(proxy, options) : new http.Agent(options);
@@ -44,9 +45,10 @@ function waitSecondsOf(headers: IncomingHttpHeaders): number | undefined {
   return readings.find((seconds) => seconds >= 0);
 }
 
-async function* bodyOf(response: IncomingMessage): AsyncGenerator<Buffer> {
+async function* bodyOf(response: IncomingMessage, silence: NodeJS.Timeout): AsyncGenerator<Buffer> {
   let size = 0;
   for await (const chunk of response.iterator({ destroyOnReturn: false })) {
+    silence.refresh();
     size += chunk.length;
     if (size > MAX_REPLY_BYTES) {
       throw new ServiceError('The model’s reply passed 128 MB with no end. Limit its output on the server.');
@@ -62,23 +64,31 @@ function eventOf(data: string): object {
   return event;
 }
 
-async function* eventsOf(response: IncomingMessage, endpoint: Endpoint): ServerEvents {
+async function* eventsOf(response: IncomingMessage, body: AsyncIterable<Buffer>, endpoint: Endpoint): ServerEvents {
   const { statusCode = 0, headers } = response;
-  const body = bodyOf(response);
   if (statusCode >= 400) throw new Refusal(await text(body), statusCode, waitSecondsOf(headers));
   if (statusCode >= 300) throw new Refusal(`It redirects to ${headers.location}`, statusCode);
-  if (headers['content-type']?.includes('text/html')) {
-    throw new ServiceError(`${addressOf(endpoint)} answered with a web page. Check the base URL: most end in /v1.`);
-  }
+  const notAReply = (what: string) =>
+    new ServiceError(`${addressOf(endpoint)} answered with ${what}. Check the base URL: most end in /v1.`);
+  if (headers['content-type']?.includes('text/html')) throw notAReply('a web page');
   if (headers['content-type']?.includes('application/json')) {
-    yield eventOf(await text(body));
-    yield END;
-    return;
+    const whole = eventOf(await text(body));
+    if (!('choices' in whole || 'output' in whole)) throw notAReply('something other than a model’s reply');
+    return yield whole;
   }
   // The decoder only iterates over `body`.
   for await (const { data } of decodeEvents({ body } as unknown as Response, new AbortController())) {
     if (data.trim()) yield data.startsWith('[DONE]') ? END : eventOf(data);
   }
+}
+
+function send(url: URL, options: RequestOptions & { signal: AbortSignal }, body: string): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const request = http.request(url, options, resolve).on('error', reject);
+    // A request that still waits for its proxy has no socket to report the abort.
+    options.signal.addEventListener('abort', reject);
+    request.end(body);
+  });
 }
 
 /** Redirects are not followed, so the key goes to this server alone. */
@@ -89,42 +99,33 @@ export function openTransport(endpoint: Endpoint, silenceSeconds: number): Trans
     'user-agent': 'belay',
     ...(endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
   };
-  const silence = `${addressOf(endpoint)} was silent for ${silenceSeconds} s. If it needs longer, raise "modelTimeout".`;
-
-  function send(url: URL, body: string, signal: AbortSignal): Promise<IncomingMessage> {
-    return new Promise((resolve, reject) => {
-      let response: IncomingMessage | undefined;
-      const request = http.request(url, { method: 'POST', agent, headers, signal, timeout: silenceSeconds * 1000 });
-      request.on('response', (arrived) => {
-        response = arrived;
-        resolve(arrived);
-      });
-      request.on('timeout', () => (response ?? request).destroy(new ServiceError(silence)));
-      request.on('error', (error) => {
-        // The server closed an idle connection just as it was used again: no cause for a notice.
-        const wasStale = !response && request.reusedSocket && codeOf(error) === 'ECONNRESET';
-        if (wasStale) resolve(send(url, body, signal));
-        else reject(error);
-      });
-      request.end(body);
-    });
-  }
+  const tooSilent = `${addressOf(endpoint)} was silent for ${silenceSeconds} s. If it needs longer, raise "modelTimeout".`;
 
   return {
     async *post(path, body, signal) {
       const url = new URL(endpoint.url);
       url.pathname = url.pathname.replace(/\/*$/, path);
       agent ??= await agentFor(url);
-      const response = await send(url, JSON.stringify(body), signal);
+      signal.throwIfAborted();
+
+      const exchange = new AbortController();
+      const abort = () => exchange.abort(signal.reason);
+      const silence = setTimeout(() => exchange.abort(new ServiceError(tooSilent)), silenceSeconds * 1000);
+      signal.addEventListener('abort', abort);
+      let response: IncomingMessage | undefined;
       try {
-        yield* eventsOf(response, endpoint);
+        response = await send(url, { method: 'POST', agent, headers, signal: exchange.signal }, JSON.stringify(body));
+        yield* eventsOf(response, bodyOf(response, silence), endpoint);
+        exchange.signal.throwIfAborted();
       } catch (error) {
-        response.destroy();
-        throw error;
+        response?.destroy();
+        throw exchange.signal.reason ?? error;
       } finally {
+        clearTimeout(silence);
+        signal.removeEventListener('abort', abort);
         // Draining frees the connection for the next step; one that the server leaves open must not delay exit.
-        response.socket?.unref();
-        response.resume();
+        response?.socket?.unref();
+        response?.resume();
       }
     },
   };

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { applyEdits, modify } from 'jsonc-parser';
 import { codeOf, messageOf, UsageError } from '../core/errors.ts';
 import { makePrivateDir } from './files.ts';
+import { withSetting } from './settings-edit.ts';
 import { parseSettings, projectSettingsPath, readSettingsBytes, userSettingsPath } from './settings-file.ts';
 import type { SettingsFile } from './settings-schema.ts';
 import { grantTrust, sensitiveKeysOf, trustOf } from './trust.ts';
@@ -32,11 +32,10 @@ export function saveSetting<Key extends keyof SettingsFile>(
   const mark = stored.startsWith('\ufeff') ? '\ufeff' : '';
   const text = stored.slice(mark.length);
   const before = parseSettings(named, text);
-  const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: text.match(/^ +(?=")/m)?.[0].length ?? 2 };
-  const edited = applyEdits(text, modify(text, [key], value, { formattingOptions }));
+  const edited = withSetting(text, key, value);
   const after = parseSettings(named, edited);
   try {
-    replaceFile(target, mark + edited + (text ? '' : '\n'));
+    replaceFile(target, mark + edited);
   } catch (error) {
     throw codeOf(error) ? new UsageError(`Cannot save "${key}" in ${named}: ${messageOf(error)}.`) : error;
   }

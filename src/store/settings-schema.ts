@@ -1,10 +1,11 @@
 import * as z from 'zod';
 
-const strings = z.array(z.string().min(1));
+const text = z.string().trim().min(1);
+const strings = z.array(text);
 const seconds = z.number().positive();
 
 const check = z.strictObject({
-  command: z.string().min(1),
+  command: text,
   cwd: z.string().optional().describe('The folder to run it in, from the project’s root.'),
   kind: z.enum(['test', 'types', 'lint', 'format']).optional(),
   timeout: seconds.optional().describe('Seconds before it counts as hung.'),
@@ -24,7 +25,7 @@ const price = z.strictObject({
 });
 
 const mcpServer = z.strictObject({
-  command: z.string().min(1).optional(),
+  command: text.optional(),
   args: z.array(z.string()).optional(),
   env: z.record(z.string(), z.string()).optional(),
   url: httpUrl.optional(),
@@ -34,7 +35,7 @@ const mcpServer = z.strictObject({
 export const settingsFile = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal(1).optional(),
-  model: z.string().min(1).optional().describe('`provider/name`, or with `baseUrl` the name that the server knows.'),
+  model: text.optional().describe('`provider/name`, or with `baseUrl` the name that the server knows.'),
   baseUrl: httpUrl.optional().describe('The URL of an OpenAI-compatible server.'),
   apiKeyEnv: z
     .string()
@@ -46,12 +47,12 @@ export const settingsFile = z.strictObject({
   reasoningEffort: z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
   modelTimeout: seconds.max(86_400).optional().describe('Seconds for which the model server may stay silent.'),
   prices: z.record(z.string(), price).optional().describe('US dollars for a million tokens, by model name.'),
-  checks: z.array(z.union([z.string().min(1), check])).optional(),
+  checks: z.array(z.union([text, check])).optional(),
   protect: strings.optional().describe('Globs of files that the model may not change.'),
   allow: strings.optional().describe('Grants.'),
   deny: strings.optional().describe('Command patterns and grants that are always refused.'),
   secrets: strings.optional().describe('Globs of secret files, beside the built-in ones.'),
-  setup: z.string().min(1).optional().describe('A command that prepares a fresh tree.'),
+  setup: text.optional().describe('A command that prepares a fresh tree.'),
   sandbox: z
     .strictObject({
       read: strings.optional().describe('Hidden folders that commands may read.'),

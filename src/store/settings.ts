@@ -7,6 +7,7 @@ import { type SensitiveKey, sensitiveKeysOf, trustOf } from './trust.ts';
 export { saveSetting } from './settings-save.ts';
 
 const DEFAULT_LIMITS = { maxSteps: 100 };
+const DEFAULT_PROVIDER = 'openai';
 
 /** Later layers win. */
 type Layers = SettingsFile[];
@@ -41,29 +42,33 @@ function latest<Key extends keyof SettingsFile>(layers: Layers, key: Key): Setti
   return layers.findLast((layer) => layer[key] !== undefined)?.[key];
 }
 
-/** The server that requests go to: a URL, a provider, or the empty string for the default provider. */
+/** The server that requests go to: a URL or a provider. */
 function destinationOf(layers: Layers): string {
-  return latest(layers, 'baseUrl') ?? latest(layers, 'model')?.match(/^[^/]*(?=\/)/)?.[0] ?? '';
+  return latest(layers, 'baseUrl') ?? latest(layers, 'model')?.match(/^[^/]*(?=\/)/)?.[0] ?? DEFAULT_PROVIDER;
 }
 
-/** A file's `apiKeyEnv` is for the server that the file names, and must not follow `--model` to another. */
+/** What a file says of its own server or model, above all which key to send, must not follow `--model` to another. */
 function withoutStaleKeys(layer: SettingsFile, index: number, layers: Layers): SettingsFile {
-  const namesServer = layer.model !== undefined || layer.baseUrl !== undefined;
-  const redirected = destinationOf(layers.slice(0, index + 1)) !== destinationOf(layers);
-  const otherModel = layer.model !== undefined && layer.model !== latest(layers, 'model');
+  const meant = destinationOf(layers.slice(0, index + 1));
+  // A bare model name is as good on a custom server, so it ties the file to none.
+  const isTied = (layer.model ?? layer.baseUrl) && !(meant === DEFAULT_PROVIDER && latest(layers, 'baseUrl'));
   return withoutUndefined({
     ...layer,
-    ...(namesServer && redirected && { apiKeyEnv: undefined, api: undefined }),
-    ...(otherModel && { contextWindow: undefined }),
+    ...(isTied && meant !== destinationOf(layers) && { apiKeyEnv: undefined, api: undefined }),
+    ...(layer.model && layer.model !== latest(layers, 'model') && { contextWindow: undefined }),
   });
+}
+
+/** Even a bare name does, if it moves the user of a local model to the default provider. */
+function picksProvider({ model }: SettingsFile, user: SettingsFile): boolean {
+  return model?.includes('/') || destinationOf([user, { model }]) !== destinationOf([user]);
 }
 
 /** What is left of an untrusted project's settings: nothing that loosens the user's or redirects their data. */
 function restrict(project: SettingsFile, user: SettingsFile): { kept: SettingsFile; ignored: string[] } {
   const isHarmless = (key: SensitiveKey) => {
     if (key === 'autoApply') return !project.autoApply;
-    // Even a bare name redirects, if it moves a user of a local model to the default provider.
-    if (key === 'model') return !destinationOf([{ model: project.model }]) && !redirects(project.model, user);
+    if (key === 'model') return !picksProvider(project, user);
     return key === 'limits';
   };
   const ignored: string[] = sensitiveKeysOf(project).filter((key) => !isHarmless(key));
@@ -76,10 +81,6 @@ function restrict(project: SettingsFile, user: SettingsFile): { kept: SettingsFi
     else ignored.push(`limits.${key}`);
   }
   return { kept, ignored };
-}
-
-function redirects(model: string | undefined, user: SettingsFile): boolean {
-  return destinationOf([user, { model }]) !== destinationOf([user]);
 }
 
 function projectLayer(root: string, user: SettingsFile, flags: SettingsFlags): [SettingsFile, string[]] {

@@ -1,0 +1,230 @@
+import { once } from 'node:events';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { ServiceError } from '../../src/core/errors.ts';
+import { ContextOverflow } from '../../src/model/errors.ts';
+import { openModel } from '../../src/model/open.ts';
+import { connect, delta, frame, refuses, says, serve, settingsWith, stream, talkTo, user } from './server.ts';
+
+afterEach(() => {
+  vi.unstubAllEnvs();
+  vi.useRealTimers();
+});
+
+const failureOf = (promise) =>
+  promise.then(
+    () => expect.unreachable(),
+    (error) => error,
+  );
+
+test.each([
+  [
+    'OpenAI',
+    refuses(400, {
+      error: {
+        code: 'context_length_exceeded',
+        message: "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
+      },
+    }),
+    8192,
+  ],
+  [
+    'vLLM',
+    refuses(400, {
+      object: 'error',
+      message: "This model's maximum context length is 16384 tokens. However, you requested 20000 tokens.",
+    }),
+    16384,
+  ],
+  [
+    'newer vLLM',
+    refuses(400, "You passed 16385 input tokens. However, the model's context length is only 16384 tokens."),
+    16384,
+  ],
+  [
+    'llama.cpp',
+    refuses(400, {
+      error: {
+        message: 'the request exceeds the available context size',
+        type: 'exceed_context_size_error',
+        n_prompt_tokens: 9000,
+        n_ctx: 4096,
+      },
+    }),
+    4096,
+  ],
+  [
+    'llama.cpp in its stream',
+    stream({ error: { code: 500, message: 'request (9000 tokens) exceeds the available context size (4096 tokens)' } }),
+    4096,
+  ],
+  ['Anthropic', refuses(400, 'prompt is too long: 210000 tokens > 200000 maximum'), 200000],
+  [
+    'Gemini',
+    refuses(400, [
+      { error: { message: 'The input token count (2000000) exceeds the maximum number of tokens allowed (1048576).' } },
+    ]),
+    1048576,
+  ],
+  ['a gateway', refuses(413, 'Request Entity Too Large'), undefined],
+])('learns the window from an overflow in the words of %s (M6)', async (_, answer, limit) => {
+  const { ask, model, requests } = await connect([answer]);
+  const error = await failureOf(ask());
+  expect(error).toBeInstanceOf(ContextOverflow);
+  expect([error.limit, model.contextWindow, requests.length]).toEqual([limit, limit, 1]);
+});
+
+describe('a prompt that the server cuts without a word (M7)', () => {
+  const prompt = [user('const total = add(price, tax);\n'.repeat(1300))];
+  const counts = (prompt_tokens) => says('ok', { prompt_tokens, completion_tokens: 1 });
+
+  test('is noticed, with the setting to raise', async () => {
+    const { ask, model } = await connect([counts(2050)]);
+    const error = await failureOf(ask(prompt));
+    expect(error).toBeInstanceOf(ContextOverflow);
+    expect(error.message).toMatch(/2,050 tokens of about 10,075.*OLLAMA_CONTEXT_LENGTH/);
+    expect(model.contextWindow).toBe(2050);
+  });
+
+  test('is only a notice where the user has stated the window', async () => {
+    const { ask, notices } = await connect([counts(2050)], { contextWindow: 64_000 });
+    expect((await ask(prompt)).text).toBe('ok');
+    expect(notices).toEqual([expect.stringContaining('cut the prompt')]);
+  });
+
+  test('is not seen in text that packs well, or in a placeholder count', async () => {
+    const { ask, notices } = await connect([counts(1500), counts(10)]);
+    await ask([user(`${' '.repeat(60)}value\n`.repeat(700))]);
+    await ask(prompt);
+    expect(notices).toEqual([]);
+  });
+});
+
+describe('passing failures (M8)', () => {
+  const begun = frame(
+    delta({ content: 'Half', tool_calls: [{ index: 0, function: { name: 'read', arguments: '{}' } }] }),
+  );
+
+  test.each([
+    ['429 with a short wait', refuses(429, 'Slow down', { 'retry-after-ms': '10' }), 'HTTP 429: Slow down'],
+    [
+      'a gateway’s page',
+      (response) => response.writeHead(502, { 'retry-after': '0' }).end('<html>Bad</html>'),
+      '(HTTP 502)',
+    ],
+    ['a wait in the body', refuses(429, [{ error: { message: 'Quota', details: [{ retryDelay: '0s' }] } }]), 'in 0 s'],
+    ['a reset stream', (response) => response.write(begun, () => response.destroy()), 'connection was cut'],
+    ['an unfinished stream', (response) => response.end(begun), 'ended early'],
+    [
+      'an error in the stream',
+      (response) => response.end(begun + frame({ error: { message: 'Overloaded' } })),
+      'Overloaded',
+    ],
+  ])('%s is retried in the open, and the broken reply forgotten', async (_, failure, reason) => {
+    const { ask, notices } = await connect([failure, says('Whole')]);
+    expect(await ask()).toMatchObject({ text: 'Whole', calls: [] });
+    expect(notices).toEqual([expect.stringContaining(reason)]);
+  });
+
+  test('retries are bounded', async () => {
+    const { ask, notices, requests } = await connect([refuses(503, 'Busy', { 'retry-after': '0' })]);
+    await expect(ask()).rejects.toThrow(/failed 7 times in a row \(HTTP 503: Busy\)/);
+    expect([notices.length, requests.length]).toEqual([6, 7]);
+  });
+});
+
+describe('lasting failures end at once, with the remedy (M9)', () => {
+  const key = 'dummy-key-0123';
+
+  test.each([
+    [
+      'a wrong key',
+      refuses(401, `Incorrect API key provided: ${key}`),
+      /provided: \[key\].*valid one in OPENAI_API_KEY/,
+    ],
+    ['an unknown model', refuses(404, 'The model `m` does not exist'), /no model "m".*--model/],
+    [
+      'no quota left',
+      refuses(429, { error: { code: 'insufficient_quota', message: 'You exceeded your quota' } }),
+      /out of credit/,
+    ],
+    ['a wait of days', refuses(429, 'Limit reached', { 'retry-after': '259200' }), /wait of 3 days/],
+    [
+      'a wait until a date',
+      refuses(429, 'Limit reached', { 'retry-after': 'Fri, 01 Jan 2100 00:00:00 GMT' }),
+      /wait of \d+ days/,
+    ],
+    ['no tool calls', refuses(400, 'gemma does not support tools'), /needs tool calls/],
+    ['a wrong path', refuses(404, '\u001b[2JNot\nFound'), /\(HTTP 404: Not Found\).*base URL/],
+    ['a redirect', refuses(308, '', { location: '/elsewhere' }), /redirects to \/elsewhere/],
+    ['another API', refuses(200, { status: 'up' }), /base URL/],
+    ['a web page', (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('<html>'), /web page/],
+  ])('%s', async (_, answer, remedy) => {
+    vi.stubEnv('OPENAI_API_KEY', key);
+    const { ask, requests } = await connect([answer]);
+    const error = await failureOf(ask());
+    expect(error).toBeInstanceOf(ServiceError);
+    expect(error.message).toMatch(remedy);
+    expect(requests.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${key}`]);
+  });
+
+  test('a refused connection', async () => {
+    const { ask, close, notices } = await connect([says('ok')]);
+    close();
+    await expect(ask()).rejects.toThrow(/connection refused.*Start the server/);
+    expect(notices).toEqual([]);
+  });
+});
+
+describe('a silent server (M10)', () => {
+  /** Starts a request, and gives the server's side of it. */
+  async function waiting(settings) {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    const { ask, server } = await connect([() => {}], settings);
+    const reply = ask();
+    const [, response] = await once(server, 'request');
+    return { reply, response };
+  }
+
+  test('is given far more than five minutes', async () => {
+    const { reply, response } = await waiting({});
+    vi.advanceTimersByTime(59 * 60_000);
+    says('At last')(response);
+    expect((await reply).text).toBe('At last');
+  });
+
+  test('is given up on after `modelTimeout`', async () => {
+    const { reply } = await waiting({ modelTimeout: 90 });
+    vi.advanceTimersByTime(90_000);
+    await expect(reply).rejects.toThrow(/silent for 90 s.*"modelTimeout"/);
+  });
+});
+
+test.each([
+  ['a stream', (response) => response.write(frame(delta({ content: 'Half' })))],
+  ['the wait for a retry', refuses(429, 'Later', { 'retry-after': '100' })],
+])('an interrupt ends %s with its reason', async (_, answer) => {
+  const { ask } = await connect([answer]);
+  const interrupt = new AbortController();
+  const stop = () => setImmediate(() => interrupt.abort('stopped'));
+  await expect(ask(undefined, { signal: interrupt.signal, onText: stop, onNotice: stop })).rejects.toBe('stopped');
+});
+
+test('keeps its connection between steps', async () => {
+  const { ask, requests } = await connect([says('ok')]);
+  await ask();
+  await new Promise(setImmediate);
+  await ask();
+  expect(requests[1].port).toBe(requests[0].port);
+});
+
+test('goes through the proxy, except to loopback', async () => {
+  const [proxy, server] = [await serve(says('By proxy')), await serve(says('Direct'))];
+  for (const name of ['no_proxy', 'NO_PROXY', 'all_proxy', 'ALL_PROXY']) vi.stubEnv(name, '');
+  vi.stubEnv('http_proxy', `http://127.0.0.1:${proxy.port}`);
+  const replyFrom = async (baseUrl) =>
+    (await talkTo(await openModel(settingsWith({ model: 'm', baseUrl }))).ask()).text;
+  // The same server, by an address that does not look local.
+  const disguised = `http://[::ffff:7f00:1]:${server.port}/v1`;
+  expect([await replyFrom(server.url), await replyFrom(disguised)]).toEqual(['Direct', 'By proxy']);
+  expect(proxy.requests[0].url).toBe(`${disguised}/chat/completions`);
+});
