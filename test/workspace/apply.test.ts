@@ -1,0 +1,218 @@
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { ConflictError } from '../../src/core/errors.ts';
+import { runDir } from '../../src/store/paths.ts';
+import { applyChange, isApplied, undoChange } from '../../src/workspace/apply.ts';
+import { makeProject } from '../support/project.ts';
+import { tempDir } from '../support/temp.ts';
+import { asUser, begin, changeBy, listing, open, tenLines } from './support.ts';
+
+test('merges with edits to other lines, leaves the index alone, and undoes around later edits (W2)', async () => {
+  const user = makeProject({ 'a.txt': tenLines });
+  const { project, change } = await changeBy(user, `perl -pi -e 's/one/ONE/' a.txt; echo {} > package-lock.json`);
+  user.write({ 'a.txt': tenLines.replace('ten', 'TEN') });
+  const index = user.fingerprint()['.git/index'];
+
+  expect(await applyChange(project, change)).toEqual({
+    files: ['a.txt', 'package-lock.json'],
+    merged: ['a.txt'],
+    diverged: true,
+    manifests: ['package-lock.json'],
+  });
+  expect(user.read('a.txt')).toBe(tenLines.replace('one', 'ONE').replace('ten', 'TEN'));
+  await expect(applyChange(project, change)).rejects.toThrow('already applied');
+
+  user.write({ 'a.txt': user.read('a.txt').replace('five', 'FIVE') });
+  await undoChange(project, change);
+  expect(user.read('a.txt')).toBe(tenLines.replace('five', 'FIVE').replace('ten', 'TEN'));
+  expect(user.fingerprint()['.git/index']).toBe(index);
+  await expect(undoChange(project, change)).rejects.toThrow('not applied');
+});
+
+test('says whether the checkout is the checked tree, whatever file differs', async () => {
+  const user = makeProject({ 'a.txt': 'a\n', 'b.txt': 'b\n', '.gitignore': '*.log\n' });
+  user.write({ '.env.local': 'TOKEN=dummy\n', 'notes.txt': 'untracked\n' });
+  const { project, change } = await changeBy(user, 'echo new > a.txt');
+  const divergesAfter = async (script) => {
+    asUser(user, script);
+    const { diverged } = await applyChange(project, change);
+    await undoChange(project, change);
+    return diverged;
+  };
+  expect(await divergesAfter('touch b.txt debug.log')).toBe(false);
+  expect(await divergesAfter('echo c > b.txt')).toBe(true);
+  expect(await divergesAfter('echo b > b.txt; touch extra.txt')).toBe(true);
+  expect(await divergesAfter('rm extra.txt notes.txt')).toBe(true);
+});
+
+test('writes nothing when anything of the user’s is in the way (W3, W9)', async () => {
+  const user = makeProject({ 'a.txt': 'a\n', 'same.txt': tenLines, 'old.txt': 'old\n', 'lib/x.txt': 'x\n' });
+  const script = `echo A > a.txt; perl -pi -e 's/one/ONE/' same.txt; rm old.txt; echo new | tee new.txt lib/new.txt`;
+  const { project, change } = await changeBy(user, script);
+  const outside = tempDir();
+  const obstacles = [
+    ['same.txt', `perl -pi -e 's/one/uno/' same.txt`],
+    ['same.txt', 'rm same.txt'],
+    ['old.txt', 'echo edited > old.txt'],
+    ['new.txt', 'echo untracked > new.txt'],
+    ['new.txt', 'echo ignored > new.txt; echo new.txt > .gitignore'],
+    ['new.txt', 'mkdir new.txt; touch new.txt/mine'],
+    ['new.txt', 'ln -s nowhere new.txt'],
+    ['lib/new.txt', `rm -r lib; ln -s ${outside} lib`],
+  ];
+  for (const [file, obstacle] of obstacles) {
+    asUser(user, obstacle);
+    const before = listing(user.root);
+    const error = await applyChange(project, change).catch((failure) => failure);
+    expect(error, obstacle).toBeInstanceOf(ConflictError);
+    expect(error.message).toContain(file);
+    expect(listing(user.root)).toEqual(before);
+    asUser(user, 'git clean -fdxq; git checkout -q -- .');
+  }
+  expect(readdirSync(outside)).toEqual([]);
+
+  await applyChange(project, change);
+  user.write({ 'new.txt': 'edited since\n' });
+  const applied = listing(user.root);
+  await expect(undoChange(project, change)).rejects.toThrow(ConflictError);
+  expect(listing(user.root)).toEqual(applied);
+  expect(isApplied(project, change)).toBe(true);
+});
+
+test('undo deletes nothing when the backups or the checkpoints are missing (W5)', async () => {
+  const user = makeProject({ 'a.txt': 'a\n' });
+  const { project, change } = await changeBy(user, 'echo A > a.txt; echo new > new.txt');
+  await applyChange(project, change);
+  const applied = listing(user.root);
+
+  rmSync(path.join(runDir(user.root, change.run), 'applied-1'), { recursive: true });
+  await expect(undoChange(project, change)).rejects.toThrow(/backups .* are missing/);
+  asUser(user, 'rm -r .git/refs/belay; git gc -q --prune=now');
+  await expect(undoChange(project, change)).rejects.toThrow('no longer in the repository');
+  expect(listing(user.root)).toEqual(applied);
+});
+
+test('renames, binaries, symlinks, modes and odd names survive diff, apply and undo (W7)', async () => {
+  const user = makeProject({ 'old.txt': tenLines, 'run.sh': 'echo\n', 'dir/only.txt': 'x\n', file: 'f\n', own: 'o\n' });
+  asUser(user, `printf '\\0\\1' > blob.bin; ln -s old.txt link; git add -A; git commit -qm More`);
+  const names = ['with space', '-dash', 'line\\nfeed', 'quote"\\\\', '*', ':(top)', 'é漢字'];
+  if (process.platform === 'linux') names.push('latin\\xe9');
+  const script = `
+    mv old.txt new.txt; chmod +x run.sh; printf '\\0\\2\\377' > blob.bin; ln -sfn run.sh link; echo more >> own
+    rm -r dir; echo now a file > dir; rm file; mkdir file; echo inner > file/inner
+    ${names.map((name) => `echo odd > ./$'${name}'`).join('\n')}`;
+  const expected = { root: tempDir() };
+  const patched = { root: tempDir() };
+  for (const copy of [expected, patched]) asUser(user, `cp -Rp . ${copy.root}`);
+  asUser(expected, script);
+  const { project, history, change } = await changeBy(user, script);
+
+  writeFileSync(
+    path.join(patched.root, '.git/change.patch'),
+    await history.patch(change.base, change.commit, { binary: true }),
+  );
+  asUser(patched, 'git apply .git/change.patch');
+  expect(listing(patched.root)).toEqual(listing(expected.root));
+
+  for (const { root } of [user, expected]) chmodSync(path.join(root, 'own'), 0o600);
+  chmodSync(user.path('dir'), 0o700);
+  const before = listing(user.root);
+  await applyChange(project, change);
+  expect(listing(user.root)).toEqual(listing(expected.root));
+  await undoChange(project, change);
+  expect(listing(user.root)).toEqual(before);
+});
+
+test('sees edits that git hides, and undo restores their raw bytes (W10)', async () => {
+  const files = ['assumed.txt', 'skipped.txt', 'racy.txt', 'book.ipynb'];
+  const user = makeProject({ ...Object.fromEntries(files.map((file) => [file, 'aaa\n'])) });
+  const { workspace } = await open(user.root);
+  asUser(
+    user,
+    `git config filter.strip.clean "grep -v output"; echo '*.ipynb filter=strip' > .gitattributes
+     git update-index --assume-unchanged assumed.txt; git update-index --skip-worktree skipped.txt
+     echo bbb > racy.txt; git add racy.txt`,
+  );
+  await workspace.snapshot();
+  await workspace.close();
+  user.write({ 'assumed.txt': 'one\n', 'skipped.txt': 'two\n', 'racy.txt': 'ccc\n', 'book.ipynb': 'aaa\noutput\n' });
+  const before = user.fingerprint();
+
+  const { project, sh, finish } = await begin(user.root);
+  expect(await sh(`cat ${files.join(' ')}`)).toBe('one\ntwo\nccc\naaa\noutput\n');
+  await sh(`echo more | tee -a ${files.join(' ')}`);
+  const change = await finish();
+  await applyChange(project, change);
+  expect(user.read('book.ipynb')).toBe('aaa\noutput\nmore\n');
+  await undoChange(project, change);
+  expect(user.fingerprint()).toEqual(before);
+});
+
+test('refuses a change that reaches into .git', async () => {
+  const user = makeProject({ 'a.txt': 'a\n' });
+  const { project, run } = await open(user.root);
+  const commit = asUser(
+    user,
+    `inner=$(printf '100644 blob %s\\tconfig\\n' $(echo x | git hash-object -w --stdin) | git mktree)
+     git commit-tree -m Bad $(printf '040000 tree %s\\t.GIT\\n' $inner | git mktree)`,
+  ).trim();
+  const change = { run, task: 1, base: user.git('rev-parse', 'HEAD'), commit };
+  await expect(applyChange(project, change)).rejects.toThrow("git's own");
+  expect(user.read('a.txt')).toBe('a\n');
+  expect(existsSync(user.path('.GIT/config'))).toBe(existsSync(user.path('.GIT')));
+});
+
+test('a write that fails midway puts everything back', async () => {
+  const user = makeProject({ 'a.txt': 'a\n', 'gone/old.txt': 'old\n', 'z/z.txt': 'z\n' });
+  const { project, history, workspace, run } = await open(user.root);
+  const base = await workspace.snapshot();
+  const edits = new Map([
+    ['a.txt', Buffer.from('A\n')],
+    ['gone/old.txt', { from: user.git('hash-object', '-t', 'tree', '/dev/null') }],
+    [`z/made/${'long'.repeat(100)}`, Buffer.from('No file system takes this name.\n')],
+  ]);
+  const change = { run, task: 1, base: base.commit, commit: (await history.graft(base.commit, edits)).commit };
+  const before = listing(user.root);
+  await expect(applyChange(project, change)).rejects.toThrow('your files are as they were');
+  expect(listing(user.root)).toEqual(before);
+  expect(isApplied(project, change)).toBe(false);
+});
+
+test('apply gives the result, and undo then gives back what was there', async () => {
+  const name = fc
+    .array(fc.constantFrom('a', 'b', 'c d'), { minLength: 1, maxLength: 3 })
+    .map((parts) => parts.join('/'));
+  const content = fc.oneof(fc.constantFrom('', 'x\n', 'x\r\ny'), fc.uint8Array({ maxLength: 8 }));
+  const file = fc.record({ name, content, kind: fc.constantFrom(0o644, 0o755, 0o600, 'symlink') });
+  const state = fc.array(file, { maxLength: 6 });
+  const user = makeProject();
+  const { project, workspace, run } = await open(user.root);
+
+  function become(files) {
+    asUser(user, 'rm -rf ./*');
+    const placed = [];
+    for (const { name, content, kind } of files) {
+      if (placed.some((other) => `${other}/`.startsWith(`${name}/`) || name.startsWith(`${other}/`))) continue;
+      placed.push(name);
+      mkdirSync(path.dirname(user.path(name)), { recursive: true });
+      if (kind === 'symlink') symlinkSync('a', user.path(name));
+      else writeFileSync(user.path(name), content, { mode: kind });
+    }
+    return workspace.snapshot();
+  }
+
+  let task = 0;
+  const holds = fc.asyncProperty(state, state, async (start, result) => {
+    const wanted = await become(result);
+    const base = await become(start);
+    const before = listing(user.root);
+    const change = { run, task: ++task, base: base.commit, commit: wanted.commit };
+    expect((await applyChange(project, change)).diverged).toBe(false);
+    expect((await workspace.snapshot()).tree).toBe(wanted.tree);
+    await undoChange(project, change);
+    expect(listing(user.root)).toEqual(before);
+  });
+  await fc.assert(holds, { seed: 7, numRuns: Number(process.env.PROPERTY_RUNS ?? 15) });
+});

@@ -1,0 +1,88 @@
+import { execFileSync } from 'node:child_process';
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { onTestFinished } from 'vitest';
+import { secretFileMatcher } from '../../src/policy/secrets.ts';
+import { probeConfinement } from '../../src/sandbox/probe.ts';
+import { openProject } from '../../src/workspace/project.ts';
+import { openWorkspace } from '../../src/workspace/workspace.ts';
+
+export const tenLines = 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n';
+
+let runs = 0;
+let probed;
+
+/** Runs a script in the user's checkout. */
+export function asUser({ root }, script) {
+  const identity = { GIT_AUTHOR_NAME: 'Test', GIT_COMMITTER_NAME: 'Test', EMAIL: 'test@example.com' };
+  return execFileSync('bash', ['-ec', script], {
+    cwd: root,
+    env: { ...process.env, ...identity },
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+}
+
+export async function open(dir, confinement) {
+  probed ??= probeConfinement();
+  runs += 1;
+  const run = `run${runs}`;
+  const project = await openProject(dir);
+  const workspace = await openWorkspace(project, {
+    run,
+    confinement: confinement ?? (await probed),
+    sandbox: { read: [], write: [], env: [] },
+    withheld: [],
+    isSecretFile: secretFileMatcher([]),
+  });
+  onTestFinished(() => workspace.close());
+  return { run, project, workspace, history: workspace.history };
+}
+
+/** Runs a script in a tree and gives its output. It must succeed. */
+export async function inside({ sandbox }, script) {
+  const { exitCode, output } = await sandbox.run(`set -e\n${script}`);
+  if (exitCode !== 0) throw new Error(`${script}\nexited ${exitCode}: ${output}`);
+  return output;
+}
+
+/** A run up to the model's first command. */
+export async function begin(dir, confinement) {
+  const opened = await open(dir, confinement);
+  const { run, workspace, history } = opened;
+  const base = await workspace.snapshot();
+  const tree = await workspace.modelTree();
+  await tree.start(base.commit);
+  return {
+    ...opened,
+    base,
+    tree,
+    sh: (script) => inside(tree, script),
+    changedPaths: async () => (await history.changes(base.commit, (await tree.capture()).tree)).map(({ path }) => path),
+    async finish() {
+      const { commit } = await workspace.keep('1', (await tree.capture()).tree, base.commit);
+      await workspace.close();
+      return { run, task: 1, base: base.commit, commit };
+    },
+  };
+}
+
+/** The change that a script makes in the model's tree. */
+export async function changeBy({ root }, script) {
+  const { project, history, sh, finish } = await begin(root);
+  await sh(script);
+  return { project, history, change: await finish() };
+}
+
+/** Every file, symlink and folder outside `.git`, with its mode and bytes. Names need not be UTF-8. */
+export function listing(root, folder = '') {
+  const at = (name) => Buffer.from(`${root}/${name}`, 'latin1');
+  const entries = readdirSync(at(folder), 'latin1').map((child) => {
+    const name = folder + child;
+    const stats = lstatSync(at(name));
+    if (name === '.git') return {};
+    if (stats.isDirectory()) return { [`${name}/`]: stats.mode.toString(8), ...listing(root, `${name}/`) };
+    const read = stats.isSymbolicLink() ? readlinkSync : readFileSync;
+    return { [name]: `${stats.mode.toString(8)} ${read(at(name), 'latin1')}` };
+  });
+  return Object.assign({}, ...entries);
+}
