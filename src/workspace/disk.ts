@@ -6,7 +6,7 @@ function statOf(root: string, name: Name): Stats | undefined {
   try {
     return lstatSync(onDisk(root, name), { throwIfNoEntry: false });
   } catch (error) {
-    if (codeOf(error) === 'ENOTDIR') return undefined;
+    if (codeOf(error) === 'ENOTDIR' || codeOf(error) === 'ENAMETOOLONG') return undefined;
     throw error;
   }
 }

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { ServiceError } from '../core/errors.ts';
+import { messageOf, ServiceError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { type Blobs, CONFLICT } from './blobs.ts';
 import { type Step, type Version, versionOnDisk } from './checkout-files.ts';
@@ -47,6 +47,14 @@ function isSameFile(root: string, name: Name, other: Name | undefined): boolean 
   return other !== undefined && look(root, name)?.ino === look(root, other)?.ino;
 }
 
+function backUp(project: Project, name: Name, blobs: Blobs): Version | undefined {
+  try {
+    return versionOnDisk(project, name, blobs);
+  } catch (error) {
+    throw new ServiceError(`Nothing was written, since a file could not be backed up: ${printable(messageOf(error))}`);
+  }
+}
+
 /** Merges a change with the checkout as it is now. It only reads the checkout, and backs up what it reads. */
 export async function planSteps(project: Project, change: Step[], blobs: Blobs) {
   for (const step of change) assertWritable(step);
@@ -59,7 +67,7 @@ export async function planSteps(project: Project, change: Step[], blobs: Blobs) 
   for (const wanted of change) {
     const { name, before, after } = wanted;
     const isRecased = !before && isSameFile(project.root, name, removedByCase.get(toText(name).toLowerCase()));
-    const current = isRecased ? undefined : versionOnDisk(project, name, blobs);
+    const current = isRecased ? undefined : backUp(project, name, blobs);
     const result = await blobs.merge({ base: before, ours: current, theirs: after });
     if (result === CONFLICT || (result && isInTheWay(project.root, name, removed))) {
       conflicts.push(toText(name));

@@ -77,7 +77,14 @@ function settle(project: Project, transaction: Transaction): unknown {
     else rmSync(recordFile(project, transaction), { force: true });
   } catch (error) {
     failure = error;
-    takeBack(project, steps, { blobs, folders: foldersBefore });
+    try {
+      takeBack(project, steps, { blobs, folders: foldersBefore });
+    } catch (cause) {
+      throw new ServiceError(
+        `The ${action} of run ${transaction.run} is half done, and can go neither on nor back: ${messageOf(cause)}\n` +
+          `Mend that, and the next command finishes it. Or delete ${pendingFile(project)} to keep your files as they are.`,
+      );
+    }
   }
   rmSync(pendingFile(project));
   return failure;

@@ -9,7 +9,7 @@ import { openWorkspace } from '../../src/workspace/workspace.ts';
 export const tenLines = 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n';
 
 let runs = 0;
-let probed;
+const probed = probeConfinement();
 
 /** Runs a script in the user's checkout. */
 export function asUser({ root }, script) {
@@ -23,7 +23,6 @@ export function asUser({ root }, script) {
 }
 
 export async function open(dir, confinement) {
-  probed ??= probeConfinement();
   runs += 1;
   const run = `run${runs}`;
   const project = await openProject(dir);

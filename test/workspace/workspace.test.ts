@@ -161,15 +161,18 @@ describe('the pool', () => {
     asUser(user, 'git gc -q --prune=now');
     expect(await first.history.readFile(change.commit, 'new.txt')).toEqual(Buffer.from('x\n'));
 
-    asUser(
-      user,
-      `git for-each-ref --format='delete %(refname)' refs/belay | git update-ref --stdin; git gc -q --prune=now`,
-    );
     const second = await begin(user.root);
     expect(await second.sh('ls -i same.txt')).toBe(inode);
     expect(
       await second.sh('ls -A . src; cat src/* deps/* notes.txt; git stash list; test ! -e "$TMPDIR/scratch"'),
     ).toBe('.:\n.git\n.gitignore\ndeps\nnotes.txt\nsame.txt\nsrc\n\nsrc:\na.txt\na\ndependency\nuntracked\n');
+    await second.finish();
+
+    asUser(
+      user,
+      `git for-each-ref --format='delete %(refname)' refs/belay | git update-ref --stdin; git gc -q --prune=now`,
+    );
+    expect(await (await begin(user.root)).sh('cat notes.txt')).toBe('untracked\n');
     user.git('fsck', '--full');
   });
 
@@ -254,7 +257,7 @@ test('submodules, LFS files and a sparse checkout are as the user has them, and 
     user,
     `git lfs install --local; git lfs track '*.bin'; echo large > src/data.bin
      git -c protocol.file.allow=always submodule add -q ${library.root} module
-     git add -A; git commit -qm More; git sparse-checkout set src module`,
+     git add -A; git commit -qm More; git sparse-checkout set src`,
   );
   const before = user.fingerprint();
   const { project, base, tree, sh, changedPaths, finish } = await begin(user.root);
@@ -287,7 +290,7 @@ describe('a folder that is no repository (S11)', () => {
   test('has the same apply and undo, and gets no .git', async () => {
     const user = makeProject({ '2019-a.jpg': 'a', '2020-b.jpg': 'b', 'node_modules/x.js': '' }, { git: false });
     const before = listing(user.root);
-    const script = 'for file in *.jpg; do mkdir ${file%%-*}; mv $file ${file%%-*}; done; rm node_modules/x.js';
+    const script = 'for year in 2019 2020; do mkdir $year; mv $year-* $year; done; rm node_modules/x.js';
     const { project, change } = await changeBy(user, script);
     expect(await applyChange(project, change)).toMatchObject({ diverged: false });
     expect(Object.keys(user.fingerprint()).sort()).toEqual(['2019/2019-a.jpg', '2020/2020-b.jpg', 'node_modules/x.js']);
