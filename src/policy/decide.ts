@@ -26,7 +26,7 @@ export async function decide(action: Action, rules: Rules): Promise<Decision> {
     case 'read-secret':
       return decideByGrant('secrets', rules, {
         action: `read ${action.path}`,
-        reason: `${action.path} is a secret file, and what the model reads goes to its provider.`,
+        reason: `${action.path} is a secret file. Values that look secret stay redacted; the rest goes to the model.`,
         undoable: false,
         permit: { ...NOTHING, secrets: true },
       });

@@ -35,7 +35,7 @@ export async function explained<Result>(file: string, work: Promise<Result>): Pr
 }
 
 /** Where a path of the model's leads. Refuses what is outside the project, and git's own files. */
-export async function locate(given: string, { tree, checkout }: ToolContext): Promise<Location> {
+export async function locate(given: string, { tree, checkout, isSecretFile }: ToolContext): Promise<Location> {
   const { root, scratch, files } = tree.sandbox;
   const outside = (how: string) => new Refusal(`${given} ${how} the project. Give a path from the project's root.`);
   if (given.includes('\0')) throw new Refusal('A path cannot hold a null character.');
@@ -43,12 +43,14 @@ export async function locate(given: string, { tree, checkout }: ToolContext): Pr
 
   const absolute = path.resolve(root, given);
   const named = within(root, absolute) ?? within(checkout, absolute);
-  if (named === undefined) {
-    if (!path.isAbsolute(given) || !within(scratch, absolute)) throw outside('is outside');
-  }
-  const real = await explained(given, files.resolve(named === undefined ? absolute : path.join(root, named)));
-  const found = within(root, real) ?? (named === undefined && within(scratch, real) ? real : undefined);
-  if (found === undefined) throw outside('leads, by a symlink, out of');
+  const isScratch = named === undefined && path.isAbsolute(given) && within(scratch, absolute) !== undefined;
+  if (named === undefined && !isScratch) throw outside('is outside');
+
+  const real = await explained(given, files.resolve(named ? path.join(root, named) : absolute));
+  const found = within(root, real) ?? (isScratch && within(scratch, real) ? real : undefined);
+  // While some command may read it, a secret file is a symlink out of the tree.
+  if (!found && named && isSecretFile(named)) return { path: named, names: [named] };
+  if (!found) throw outside('leads, by a symlink, out of');
 
   const names = [...new Set([found, named ?? found])];
   if (names.some((name) => /(?:^|\/)\.git(?:\/|$)/i.test(name))) {
@@ -66,7 +68,7 @@ export async function locateWritable(given: string, context: ToolContext): Promi
   for (const name of location.names) {
     context.assertUnprotected(name);
     const why = context.tree.whyUnappliable(name);
-    if (why) throw new Refusal(`A change to ${name} could never be applied: ${why}`);
+    if (why) throw new Refusal(`A change to ${name} could never be applied: ${why}.`);
     if (context.isSecretFile(name)) {
       throw new Refusal(`${name} is a secret file, which only the user changes. Say in your summary what it needs.`);
     }

@@ -1,36 +1,19 @@
-import { readFile } from 'node:fs/promises';
-import path from 'node:path';
 import { shellQuote } from '../core/text.ts';
-import type { Sandbox } from '../sandbox/types.ts';
 import { Refusal, type ToolContext } from './tool.ts';
 
 const SECONDS = 30;
 /** Room for the names of some 200,000 files. */
 const KEEP_BYTES = 16 * 1024 * 1024;
 
-const programs = new WeakMap<Sandbox, Promise<string>>();
-
-/** Belay may be installed in a folder that the sandbox hides. Then ripgrep is copied in. */
-async function provide(sandbox: Sandbox): Promise<string> {
-  const { rgPath } = await import('@vscode/ripgrep');
-  if (await sandbox.files.stat(rgPath)) return rgPath;
-  const copy = path.join(sandbox.scratch, '.belay-rg');
-  await sandbox.files.write(copy, await readFile(rgPath));
-  await sandbox.run(`chmod +x ${shellQuote(copy)}`);
-  return copy;
-}
-
 /** Runs ripgrep in the sandbox and gives its lines. What ripgrep objects to becomes a `Refusal`. */
-export async function ripgrep(args: string[], context: ToolContext, isRetry = false): Promise<string[]> {
-  const { sandbox } = context.tree;
-  const program = programs.get(sandbox) ?? provide(sandbox);
-  programs.set(sandbox, program);
-  const command = [await program, '--no-config', '--no-messages', ...args].map(shellQuote).join(' ');
-  const options = { signal: context.signal, timeoutSeconds: SECONDS, keepBytes: KEEP_BYTES };
-  const { ending, exitCode, output, totalBytes } = await sandbox.run(command, options);
+export async function ripgrep(args: string[], { tree, signal }: ToolContext): Promise<string[]> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  // Where Belay is installed in the project itself, the sandbox has its ripgrep on PATH instead.
+  const program = `rg=${shellQuote(rgPath)}; [ -x "$rg" ] || rg=rg; "$rg" --no-config --no-messages`;
+  const command = `${program} ${args.map(shellQuote).join(' ')}`;
+  const options = { signal, timeoutSeconds: SECONDS, keepBytes: KEEP_BYTES };
+  const { ending, exitCode, output, totalBytes } = await tree.sandbox.run(command, options);
 
-  // A command of the model's may have emptied the scratch folder.
-  if (exitCode === 127 && !isRetry && programs.delete(sandbox)) return ripgrep(args, context, true);
   if (ending === 'aborted') throw new Refusal('The search was interrupted.');
   if (ending === 'timeout' || totalBytes > KEEP_BYTES) {
     throw new Refusal('There is too much to search. Narrow it with `path` or `glob`.');

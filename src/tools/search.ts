@@ -78,7 +78,7 @@ export const searchTool = defineTool({
     if (`${pattern}${glob}`.includes('\0')) throw new Refusal('Write a null character as \\x00.');
     const { path, names } = await locate(given || '.', context);
     const info = await explained(path, context.tree.sandbox.files.stat(path));
-    if (info?.kind !== 'directory' && names.some((name) => context.isSecretFile(name))) {
+    if (names.some((name) => context.isSecretFile(name))) {
       throw new Refusal(`${path} is a secret file, and those are never searched. \`read\` asks the user for it.`);
     }
     if (!info) throw await missingFile(path, context);

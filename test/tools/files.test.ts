@@ -1,0 +1,265 @@
+import { chmodSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { PLACEHOLDER } from '../../src/core/redact.ts';
+import { decide } from '../../src/policy/decide.ts';
+import { secretFileMatcher } from '../../src/policy/secrets.ts';
+import { probeConfinement } from '../../src/sandbox/probe.ts';
+import { editTool } from '../../src/tools/edit.ts';
+import { readTool } from '../../src/tools/read.ts';
+import { searchTool } from '../../src/tools/search.ts';
+import { Refusal } from '../../src/tools/tool.ts';
+import { writeTool } from '../../src/tools/write.ts';
+import { openProject } from '../../src/workspace/project.ts';
+import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { makeProject } from '../support/project.ts';
+
+const confinement = await probeConfinement();
+const numbered = (count, word = 'line') => Array.from({ length: count }, (_, n) => `${word} ${n + 1}\n`).join('');
+
+/** The file tools in a real tree. Each gives what the model hears, after "Refused: " for a refusal. */
+async function toolsIn(project) {
+  const isSecretFile = secretFileMatcher([]);
+  const options = { run: 'test', confinement, sandbox: { read: [], write: [], env: [] }, withheld: [], isSecretFile };
+  const workspace = await openWorkspace(await openProject(project.root), options);
+  onTestFinished(() => workspace.close());
+  const { commit } = await workspace.snapshot();
+  const tree = await workspace.modelTree();
+  await tree.start(commit);
+
+  const allow = [];
+  const context = {
+    tree,
+    checkout: project.root,
+    signal: new AbortController().signal,
+    seen: new Map(),
+    isSecretFile,
+    async authorize(action) {
+      const { verdict, permit, grants } = await decide(action, { allow, deny: [], confined: true });
+      if (verdict !== 'allow') throw new Refusal(`needs ${grants}`);
+      return permit;
+    },
+    assertUnprotected(file) {
+      if (file.startsWith('locked/')) throw new Refusal('protected');
+    },
+  };
+  async function call(tool, args) {
+    try {
+      return (await tool.run(tool.schema.parse(args), context)).output;
+    } catch (error) {
+      if (error instanceof Refusal) return `Refused: ${error.message}`;
+      throw error;
+    }
+  }
+  return {
+    context,
+    allow,
+    read: (file, options) => call(readTool, { path: file, ...options }),
+    search: (args) => call(searchTool, args),
+    edit: (file, old, replacement, all) => call(editTool, { path: file, old, new: replacement, all }),
+    write: (file, content) => call(writeTool, { path: file, content }),
+    bytes: async (file) => (await tree.sandbox.files.read(file)).toString('latin1'),
+    shell: async (command) => (await tree.sandbox.run(command)).output.trim(),
+  };
+}
+
+describe('read', () => {
+  test('gives a short file whole, a long one in parts, and near names for a missing one', async () => {
+    const files = { 'src/parser.js': '\ufeffé\r\nb\r\n', 'long.txt': numbered(5000), empty: '' };
+    const { read } = await toolsIn(makeProject({ ...files, 'min.js': 'a, '.repeat(9000) }));
+    expect(await read('src/parser.js')).toBe('é\nb');
+    expect(await read('empty')).toBe('empty is empty.');
+    expect(await read('long.txt')).toMatch(/^line 1\n.*\nline (\d+)\n\[Lines 1-\1 of 5000. Go on with offset \d+.\]$/s);
+    expect(await read('long.txt', { offset: 4999, limit: 9 })).toBe('line 4999\nline 5000\n[Lines 4999-5000 of 5000.]');
+    expect(await read('long.txt', { offset: 5001 })).toBe('Refused: long.txt has only 5,000 lines.');
+    expect(await read('min.js')).toMatch(/^.{1900,2000}… \[line cut\]\n\[For the rest/);
+    expect(await read('parsr.ts')).toBe('Refused: parsr.ts does not exist. Did you mean src/parser.js?');
+    expect(await read('src')).toContain('is a folder');
+  });
+
+  test('is bounded on a 2 GB log, a binary and a pipe (E9)', async () => {
+    const { read, edit, shell } = await toolsIn(makeProject({ 'big.log': numbered(5000), 'a.png': '\x89PNG\0\0' }));
+    await shell('dd if=/dev/null of=big.log bs=1048576 seek=2048; mkfifo pipe');
+    const log = await read('big.log');
+    expect(log).toMatch(/^line 1\n.*of a 2 GB file. Go on with offset/s);
+    expect(log.length).toBeLessThan(25_000);
+    expect(await edit('big.log', 'line 1\n', '')).toContain('the limit is 8 MB');
+    expect(await read('a.png')).toContain('binary file of 7 bytes');
+    expect(await edit('a.png', 'PNG', 'GIF')).toContain('binary');
+    expect(await read('pipe')).toContain('not a regular file');
+  });
+});
+
+describe('search', () => {
+  test('finds lines and files: hidden ones, but not ignored ones or git’s', async () => {
+    const { search } = await toolsIn(
+      makeProject({
+        '.gitignore': 'node_modules\ndist\n',
+        '.github/ci.yml': 'run: start()\n',
+        'src/a b.js': 'one\r\nstart()\r\n--flag\r\n',
+        'node_modules/dep/dist/index.js': 'start()\n',
+      }),
+    );
+    expect(await search({})).toBe('.github/ci.yml\n.gitignore\nsrc/a b.js');
+    expect(await search({ glob: '*.js' })).toBe('src/a b.js');
+    expect(await search({ pattern: 'start\\(\\)$' })).toBe('.github/ci.yml:1:run: start()\nsrc/a b.js:2:start()');
+    expect(await search({ pattern: '--flag', path: 'src/a b.js' })).toBe('src/a b.js:3:--flag');
+    expect(await search({ pattern: '(?<=run: )start' })).toBe('.github/ci.yml:1:run: start()');
+    expect(await search({ pattern: 'start(', glob: 'src/**' })).toMatch(/plain text.\]\nsrc\/a b.js:2/);
+    expect(await search({ pattern: 'start', path: 'node_modules/dep' })).toContain('dep/dist/index.js:1');
+    expect(await search({ pattern: 'ref: |gitdir', glob: '{.git,.git/**}' })).toContain('No matches');
+    expect(await search({ glob: '{' })).toMatch(/^Refused: .*glob/);
+    expect(await search({ path: 'scr' })).toBe('Refused: scr does not exist. Did you mean src?');
+  });
+
+  test('gives the count and a sample of 10,000 hits, and the shape of a long listing (E9)', async () => {
+    const files = Array.from({ length: 250 }, (_, n) => [`lib/deep/${n}.txt`, numbered(40, 'hit')]);
+    const { search } = await toolsIn(makeProject({ ...Object.fromEntries(files), 'top.md': '' }));
+    const hits = (await search({ pattern: 'hit' })).split('\n');
+    expect(hits[0]).toBe('lib/deep/0.txt:1:hit 1');
+    expect(hits.slice(100)).toEqual(['[100 of 10,000 matches in 250 files. Narrow it with `path` or `glob`.]']);
+    expect(await search({})).toMatch(/top.md\n\[200 of 251 files. Folders: lib\/ \(250\)/);
+  });
+});
+
+describe('edit', () => {
+  test('changes only its span, and keeps the encoding and the mode (E1, E2, E3)', async () => {
+    const project = makeProject({ 'run.sh': Buffer.from('\xef\xbb\xbfcaf\xe9 \xd6\xd0\r\nold\r\nend', 'latin1') });
+    chmodSync(project.path('run.sh'), 0o755);
+    const { context, read, edit, write, bytes, shell } = await toolsIn(project);
+    const result = await editTool.run({ path: 'run.sh', old: 'old\n', new: '$$\n$&\n' }, context);
+    expect(result).toMatchObject({
+      output: 'Edited run.sh at line 2 (+2 -1).',
+      diff: expect.stringContaining('\n-old'),
+    });
+    expect(await shell('ls -l run.sh')).toMatch(/^-rwxr-xr-x/);
+    expect(await write('run.sh', await read('run.sh'))).toContain('not UTF-8');
+    expect(await edit('run.sh', 'caf\ufffd', 'x')).toContain('not UTF-8');
+    expect(await bytes('run.sh')).toBe('\xef\xbb\xbfcaf\xe9 \xd6\xd0\r\n$$\r\n$&\r\nend');
+  });
+
+  test('changes nothing, and shows the nearest text or the line numbers (E5)', async () => {
+    const source = `${numbered(30)}function total(items) {\n  return sum(items);\n}\nsum(items);\n`;
+    const { edit, bytes } = await toolsIn(makeProject({ 'a.js': source }));
+    expect(await edit('a.js', 'function total(list) {\n  return sum(list);', 'x')).toContain(
+      'from line 31:\nfunction total(items) {\n  return sum(items);\n}',
+    );
+    expect(await edit('a.js', 'zebra', 'x')).toContain('Nothing in it is similar');
+    expect(await edit('a.js', 'sum(items)', 'x')).toContain('at lines 32, 34');
+    expect(await edit('a.js', 'total', 'total')).toContain('Nothing changed');
+    expect(await edit('a.js', '', 'x')).toContain('`old` is empty');
+    expect(await bytes('a.js')).toBe(source);
+    expect(await edit('a.js', 'sum(', 'add(', true)).toBe('Edited a.js at lines 32, 34 (+2 -2).');
+  });
+
+  test('refuses a comment in place of code, but not a plain deletion (E6)', async () => {
+    const { read, edit, write, bytes } = await toolsIn(makeProject({ a: numbered(50) }));
+    await read('a');
+    const comments = [
+      '// ... rest of the function unchanged ...',
+      '# The rest remains the same',
+      '/* ... existing code ... */',
+      '<!-- other sections as before -->',
+      '{/* rest of the code */}',
+      '... (remaining lines)',
+      '// unchanged',
+    ];
+    for (const comment of comments) {
+      expect(await edit('a', numbered(50), `${numbered(3)}  ${comment}\n`), comment).toContain(
+        'would replace the code',
+      );
+      expect(await write('a', `${numbered(60, 'new')}${comment}\n`), comment).toContain('would replace the code');
+    }
+    expect(await bytes('a')).toBe(numbered(50));
+    expect(await edit('a', numbered(50), '// Reuse the existing parser.\nf(...rest);\n')).toMatch(/^Edited/);
+  });
+});
+
+test('write replaces only what the model has seen, and keeps its BOM and CRLF (E7)', async () => {
+  const { read, edit, write, bytes, shell } = await toolsIn(makeProject({ a: '\ufeffone\r\n' }));
+  expect(await write('a', 'x')).toContain('you have not read it');
+  await edit('a', 'one', 'two');
+  expect(await write('a', 'x')).toContain('you have not read it');
+  await read('./a');
+  await shell("printf 'more\\r\\n' >> a");
+  expect(await write('a', 'x')).toContain('has changed since');
+  await read('a');
+  await edit('a', 'two', 'three');
+  expect(await write('a', 'x\ny\n')).toBe('Rewrote a (+2 -2).');
+  expect(await bytes('a')).toBe('\xef\xbb\xbfx\r\ny\r\n');
+  expect(await write('new/b', '1\n')).toBe('Created new/b (+1 -0).');
+  expect(await write('new/b', '2\n')).toMatch(/^Rewrote/);
+  expect(await write('new', '')).toContain('is a folder');
+  expect(await write('new/b/c', '')).toContain('is a file, not a folder');
+});
+
+test('no path leads out of the project or into git’s files (E8)', async () => {
+  const project = makeProject({ 'a.txt': 'inside\n' });
+  const outside = path.join(project.root, '../outside.txt');
+  writeFileSync(outside, 'outside\n');
+  symlinkSync(outside, project.path('link'));
+  symlinkSync('..', project.path('up'));
+  symlinkSync('.git', project.path('git'));
+  symlinkSync('loop', project.path('loop'));
+  const { context, read, search, edit, write, shell } = await toolsIn(project);
+  for (const file of [
+    '../outside.txt',
+    outside,
+    'link',
+    'up/outside.txt',
+    '~/x',
+    '.git/config',
+    'git/config',
+    'loop',
+  ]) {
+    const answers = [read(file), search({ path: file }), edit(file, 'outside', 'x'), write(file, 'x')];
+    for (const answer of await Promise.all(answers)) expect(answer, file).toMatch(/^Refused/);
+  }
+  expect(await search({ pattern: 'outside' })).toContain('No matches');
+  expect(readFileSync(outside, 'utf8')).toBe('outside\n');
+
+  expect(await edit(project.path('a.txt'), 'inside', 'edited')).toMatch(/^Edited a.txt/);
+  expect([await read('a.txt'), project.read('a.txt')]).toEqual(['edited', 'inside\n']);
+  await shell('echo noted > "$TMPDIR/note"');
+  expect(await read(`${context.tree.sandbox.scratch}/note`)).toBe('noted');
+});
+
+test('protected and unappliable files are refused, and an ignored one gets a warning', async () => {
+  const project = makeProject({ '.gitignore': 'node_modules\n', 'locked/a': 'a', 'node_modules/dep/a.js': 'a' });
+  symlinkSync('locked/a', project.path('alias'));
+  project.git('update-index', '--add', '--cacheinfo', `160000,${project.git('rev-parse', 'HEAD')},vendor`);
+  project.write({ 'vendor/lib.c': 'a' });
+  const { edit, write } = await toolsIn(project);
+  expect([await edit('alias', 'a', 'b'), await write('locked/new', '')]).toEqual(Array(2).fill('Refused: protected'));
+  expect(await write('vendor/new.c', 'b')).toContain('could never be applied: it belongs to a git submodule.');
+  expect(await edit('node_modules/dep/a.js', 'a', 'b')).toMatch(/^Edited.*never applied and the checks do not see it/);
+});
+
+test('secret files are read only with the grant, and never searched or written (A4)', async () => {
+  const project = makeProject({ '.gitignore': '.env\n', '.env': 'A=1\n', '.env.example': 'A=\n', 'tls.key': 'A=2\n' });
+  symlinkSync('.env', project.path('alias'));
+  symlinkSync('tls.key', project.path('other'));
+  const { allow, read, search, edit, write } = await toolsIn(project);
+  const secrets = ['.env', 'alias', 'tls.key', 'other'];
+  for (const file of secrets) expect(await read(file), file).toBe('Refused: needs secrets');
+  expect(await read('.env.example')).toBe('A=');
+
+  allow.push('secrets');
+  expect(await Promise.all(secrets.map((file) => read(file)))).toEqual(['A=1', 'A=1', 'A=2', 'A=2']);
+  expect(await search({ pattern: 'A=', glob: '*' })).toBe('.env.example:1:A=');
+  for (const file of secrets) {
+    const answers = [search({ pattern: 'A', path: file }), edit(file, 'A', 'B'), write(file, '')];
+    for (const answer of await Promise.all(answers)) expect(answer, file).toMatch(/^Refused: .* is a secret file/);
+  }
+});
+
+test('a placeholder never takes the place of a real value', async () => {
+  const { read, edit, write, bytes } = await toolsIn(makeProject({ a: 'key = "real"\n', doc: `${PLACEHOLDER} a\n` }));
+  await read('a');
+  const line = `key = "${PLACEHOLDER}"`;
+  for (const answer of [await write('a', line), await edit('a', line, 'x'), await edit('a', 'key', line)]) {
+    expect(answer).toMatch(/^Refused: .*before or after it/);
+  }
+  expect(await bytes('a')).toBe('key = "real"\n');
+  expect(await edit('doc', `${PLACEHOLDER} a`, `${PLACEHOLDER} b`)).toMatch(/^Edited/);
+});
