@@ -20,7 +20,7 @@ export async function ripgrep(args: string[], { tree, signal }: ToolContext): Pr
   }
   // Exit 2 with no message means only that some file was unreadable.
   if (exitCode > 2 || (exitCode === 2 && output.startsWith('rg: '))) throw new Refusal(output.trim());
-  return output.split('\n').filter(Boolean);
+  return output.split(/\r?\n/).filter(Boolean);
 }
 
 /** Arguments for going through a folder: hidden files too, but not what git ignores, unless that was asked for. */
@@ -32,10 +32,12 @@ export function walking(folder: string, glob: string | undefined, { tree }: Tool
 
 export const withoutDot = (file: string) => file.replace(/^\.\//, '');
 
+/** Ripgrep knows neither secret files nor, outside a repository, which folders hold dependencies. */
+export function isSearchable(file: string, folder: string, { tree, isSecretFile }: ToolContext): boolean {
+  return !isSecretFile(file) && (!tree.isProvided(file) || tree.isProvided(folder));
+}
+
 export async function listFiles(folder: string, glob: string | undefined, context: ToolContext): Promise<string[]> {
-  const files = await ripgrep(['--files', ...walking(folder, glob, context)], context);
-  return files
-    .map(withoutDot)
-    .filter((file) => !context.isSecretFile(file))
-    .sort();
+  const files = (await ripgrep(['--files', ...walking(folder, glob, context)], context)).map(withoutDot);
+  return files.filter((file) => isSearchable(file, folder, context)).sort();
 }

@@ -3,7 +3,7 @@ import { listSome, plural } from '../core/text.ts';
 import { clipLine, fitting } from './file-text.ts';
 import { explained, locate } from './locate.ts';
 import { missingFile } from './nearest.ts';
-import { listFiles, ripgrep, walking, withoutDot } from './ripgrep.ts';
+import { isSearchable, listFiles, ripgrep, walking, withoutDot } from './ripgrep.ts';
 import { defineTool, Refusal, type ToolContext, type ToolResult } from './tool.ts';
 
 const MOST_CHARACTERS = 8000;
@@ -12,6 +12,11 @@ const MOST_MATCHES = 100;
 const LONGEST_LINE = 300;
 const NARROW = 'Narrow it with `path` or `glob`.';
 const IGNORED = 'Folders that git ignores are searched only when given as `path`.';
+
+interface Scope {
+  path: string;
+  glob?: string;
+}
 
 /** "src/ (120), test/ (45)": where the files of a long listing are. */
 function foldersOf(files: string[], path: string): string {
@@ -24,7 +29,7 @@ function foldersOf(files: string[], path: string): string {
   return largest.length ? ` Folders: ${listSome(largest, 20)}.` : '';
 }
 
-async function list(path: string, glob: string | undefined, context: ToolContext): Promise<ToolResult> {
+async function list({ path, glob }: Scope, context: ToolContext): Promise<ToolResult> {
   const files = await listFiles(path, glob, context);
   const summary = plural(files.length, 'file');
   if (files.length === 0) return { ok: true, output: `No files. ${IGNORED}`, summary };
@@ -36,12 +41,12 @@ async function list(path: string, glob: string | undefined, context: ToolContext
 }
 
 /** Counts first, so that the lines of secret files, and of files that will not be shown, are never fetched. */
-async function grep(query: string[], where: string[], context: ToolContext): Promise<ToolResult> {
-  const counted = await ripgrep([...query, '--count', '--with-filename', ...where], context);
+async function grep(query: string[], { path, glob }: Scope, context: ToolContext): Promise<ToolResult> {
+  const counted = await ripgrep([...query, '--count', '-H', ...walking(path, glob, context)], context);
   const hits = counted
     .map((line) => /^(.*):(\d+)$/.exec(line) ?? [])
     .map(([, file = '', count]) => ({ file: withoutDot(file), count: Number(count) }))
-    .filter(({ file }) => file && !context.isSecretFile(file))
+    .filter(({ file }) => file && isSearchable(file, path, context))
     .sort((a, b) => (a.file < b.file ? -1 : 1));
   const total = hits.reduce((sum, { count }) => sum + count, 0);
   const summary = `${plural(total, 'match', 'matches')} in ${plural(hits.length, 'file')}`;
@@ -52,13 +57,13 @@ async function grep(query: string[], where: string[], context: ToolContext): Pro
   const each = total > MOST_MATCHES ? Math.max(3, Math.ceil(MOST_MATCHES / files.length)) : MOST_MATCHES;
   const format = ['-nH', '--no-heading', '--threads=1', '--max-columns=1000', '--max-columns-preview'];
   const lines = await ripgrep([...query, ...format, `--max-count=${each}`, '--', ...files], context);
-  const clipped = lines.slice(0, MOST_MATCHES).map((line) => clipLine(line.replace(/\r$/, ''), LONGEST_LINE));
+  const clipped = lines.slice(0, MOST_MATCHES).map((line) => clipLine(line, LONGEST_LINE));
   const shown = fitting(clipped, MOST_CHARACTERS);
   if (shown.length < total) shown.push(`[${shown.length} of ${summary}. ${NARROW}]`);
   return { ok: true, output: shown.join('\n'), summary };
 }
 
-async function find(pattern: string, where: string[], context: ToolContext): Promise<ToolResult> {
+async function find(pattern: string, where: Scope, context: ToolContext): Promise<ToolResult> {
   const query = ['--crlf', ...(/\n|\\n/.test(pattern) ? ['--multiline'] : []), `--regexp=${pattern}`];
   try {
     return await grep(['--engine=auto', ...query], where, context);
@@ -83,6 +88,6 @@ export const searchTool = defineTool({
     }
     if (!info) throw await missingFile(path, context);
     if (info.kind === 'other') throw new Refusal(`${path} is not a regular file.`);
-    return pattern ? find(pattern, walking(path, glob, context), context) : list(path, glob, context);
+    return pattern ? find(pattern, { path, glob }, context) : list({ path, glob }, context);
   },
 });

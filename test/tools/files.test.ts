@@ -112,6 +112,11 @@ describe('search', () => {
     expect(await search({ path: 'scr' })).toBe('Refused: scr does not exist. Did you mean src?');
   });
 
+  test('passes over dependencies in a folder that is no repository', async () => {
+    const { search } = await toolsIn(makeProject({ a: 'hit', 'node_modules/dep/b': 'hit' }, { git: false }));
+    expect([await search({}), await search({ pattern: 'hit' })]).toEqual(['a', 'a:1:hit']);
+  });
+
   test('gives the count and a sample of 10,000 hits, and the shape of a long listing (E9)', async () => {
     const files = Array.from({ length: 250 }, (_, n) => [`lib/deep/${n}.txt`, numbered(40, 'hit')]);
     const { search } = await toolsIn(makeProject({ ...Object.fromEntries(files), 'top.md': '' }));
