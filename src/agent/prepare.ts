@@ -1,7 +1,7 @@
 import { listSome } from '../core/text.ts';
 import { Baseline } from '../verify/baseline.ts';
 import { chooseChecks, labelOf } from '../verify/choose.ts';
-import { type Comparison, isGreen, reportOf } from '../verify/compare.ts';
+import { type Comparison, reportOf } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
 import { filesOf } from '../verify/project-files.ts';
 import { StepChecks } from '../verify/step-checks.ts';
