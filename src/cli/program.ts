@@ -73,6 +73,16 @@ command('show [run]', 'show what a run did, and its receipt', 'belay show k3f')
   .option('--json', 'the journal, one event a line')
   .action(lazily(async () => (await import('./show.ts')).show));
 
+command('doctor', 'check git, confinement, the model and the checks', 'belay doctor --ping')
+  .option('--model <name>', 'examine this model')
+  .option('--base-url <url>', 'examine this server')
+  .option('--ping', 'send the model one small request')
+  .action(lazily(async () => (await import('./doctor.ts')).doctor));
+
+command('trust', 'let this project’s .agentrc loosen rules and pick the model server', 'belay trust')
+  .option('--revoke', 'take the trust back')
+  .action(lazily(async () => (await import('./trust.ts')).trust));
+
 withModelFlags(command('demo', 'watch a run on a sample project; needs no key', 'belay demo')).action(
   lazily(async () => (await import('./demo.ts')).demo),
 );

@@ -20,9 +20,6 @@ export interface Endpoint {
   keyVariable?: string;
 }
 
-/** Shorter values, like the "ollama" or "EMPTY" that local servers take, are ordinary words and no secret. */
-export const SHORTEST_SECRET = 8;
-
 type Server = Pick<Endpoint, 'model' | 'url' | 'api' | 'preset'>;
 
 const variable = (name: string) => process.env[name]?.trim() || undefined;

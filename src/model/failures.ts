@@ -1,6 +1,7 @@
 import { BelayError, codeOf, messageOf, ServiceError } from '../core/errors.ts';
+import { Redactor } from '../core/redact.ts';
 import { oneLine, printable } from '../core/text.ts';
-import { addressOf, type Endpoint, isHosted, keySourceOf, SHORTEST_SECRET } from './endpoint.ts';
+import { addressOf, type Endpoint, isHosted, keySourceOf } from './endpoint.ts';
 import { BrokenStream, ContextOverflow, Refusal } from './errors.ts';
 import { isRecord, parseJson } from './json.ts';
 import { proxyFor } from './transport.ts';
@@ -61,8 +62,9 @@ function messageIn(value: unknown): string | undefined {
 /** The server's own message, fit for a terminal and without the key, which some servers repeat. */
 function quote({ body, status }: Refusal, { key = '' }: Endpoint): string {
   const message = messageIn(parseJson(body)) ?? (body.trimStart().startsWith('<') ? '' : body);
-  const keyless = key.length < SHORTEST_SECRET ? message : message.replaceAll(key, '[key]');
-  const safe = oneLine(printable(keyless), 300).replace(/\.$/, '');
+  const redactor = new Redactor();
+  redactor.add([key]);
+  const safe = oneLine(printable(redactor.redact(message)), 300).replace(/\.$/, '');
   return [status && `HTTP ${status}`, safe].filter(Boolean).join(': ');
 }
 

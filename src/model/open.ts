@@ -2,7 +2,7 @@ import { UsageError } from '../core/errors.ts';
 import { revealed } from '../core/text.ts';
 import { storedKeys } from '../store/keys.ts';
 import type { Settings } from '../store/settings-schema.ts';
-import { resolveEndpoint, SHORTEST_SECRET } from './endpoint.ts';
+import { resolveEndpoint } from './endpoint.ts';
 import { presets } from './presets.ts';
 import { lookUp } from './prices.ts';
 import type { Model } from './types.ts';
@@ -38,6 +38,6 @@ export function modelSecrets({ apiKeyEnv, baseUrl }: Settings): { variables: str
   const values = [...keyVariables.map((name) => process.env[name]?.trim() ?? ''), ...storedKeys(), password];
   return {
     variables: [...new Set([...keyVariables, ...(password ? ['OPENAI_BASE_URL'] : [])])],
-    values: [...new Set(values.filter((value) => value.length >= SHORTEST_SECRET))],
+    values: [...new Set(values.filter(Boolean))],
   };
 }

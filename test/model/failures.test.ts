@@ -139,7 +139,7 @@ describe('lasting failures end at once, with the remedy (M9)', () => {
     [
       'a wrong key',
       refuses(401, `Incorrect API key provided: ${key}`),
-      /provided: \[key\].*valid one in OPENAI_API_KEY/,
+      /provided: \[belay:redacted\].*valid one in OPENAI_API_KEY/,
     ],
     ['an unknown model', refuses(404, 'The model `m` does not exist'), /no model "m".*--model/],
     [

@@ -101,11 +101,10 @@ describe('a key goes only to its own provider', () => {
   });
 });
 
-test('counts every provider’s key as a secret, but no placeholder', () => {
+test('counts every provider’s key as a secret', () => {
   saveKey('gemini', 'stored-gemini-key');
   vi.stubEnv('MINE', 'my-own-dummy-key');
   vi.stubEnv('ANTHROPIC_API_KEY', 'unused-dummy-key');
-  vi.stubEnv('OPENAI_API_KEY', 'ollama');
   const { variables, values } = modelSecrets(settingsWith({ ...custom, apiKeyEnv: 'MINE' }));
   expect(variables).toEqual(expect.arrayContaining(['MINE', 'OPENAI_API_KEY', 'ANTHROPIC_API_KEY']));
   expect(values).toEqual(['my-own-dummy-key', 'unused-dummy-key', 'stored-gemini-key']);
