@@ -83,6 +83,33 @@ command('trust', 'let this project’s .agentrc loosen rules and pick the model 
   .option('--revoke', 'take the trust back')
   .action(lazily(async () => (await import('./trust.ts')).trust));
 
+command(
+  'diff [run]',
+  'show a run’s change; piped, it is an exact patch',
+  'belay diff',
+  'belay diff k3f > fix.patch',
+).action(lazily(async () => (await import('./diff.ts')).diff));
+
+command('apply [run]', 'merge a run’s change into your files', 'belay apply', 'belay apply k3f --commit')
+  .option('--commit', 'also commit it, without your other work')
+  .option('--branch <name>', 'put it on a new branch from HEAD instead')
+  .option('-m, --message <text>', 'the commit message (default: the run’s summary)')
+  .option('--json', 'print the `applied` event')
+  .action(lazily(async () => (await import('./apply.ts')).apply));
+
+command('undo [run]', 'take an applied change out of your files again', 'belay undo')
+  .option('--json', 'print the `undone` event')
+  .action(lazily(async () => (await import('./undo.ts')).undo));
+
+command(
+  'clean [runs...]',
+  'remove old runs and pooled trees; an unapplied result goes only when named',
+  'belay clean',
+  'belay clean k3f',
+)
+  .option('--all', 'also remove recently applied runs, which ends their undo')
+  .action(lazily(async () => (await import('./clean.ts')).clean));
+
 withModelFlags(command('demo', 'watch a run on a sample project; needs no key', 'belay demo')).action(
   lazily(async () => (await import('./demo.ts')).demo),
 );

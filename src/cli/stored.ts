@@ -1,17 +1,33 @@
-import { foldEvents, type RunState, type TaskState } from '../agent/state.ts';
+import { foldEvents, headOf, type RunState, type TaskState } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
-import { readJournal } from '../store/journal.ts';
-import { findRun, listRuns } from '../store/runs.ts';
+import { Journal, readJournal } from '../store/journal.ts';
+import { findRun, isLive, listRuns } from '../store/runs.ts';
+import { isApplied } from '../workspace/apply.ts';
 import type { Project } from '../workspace/types.ts';
 
 export interface StoredRun extends RunState {
   events: RunEvent[];
 }
 
-export function loadRun({ root }: Project, id: string): StoredRun {
-  const events = readJournal(root, id);
-  return { ...foldEvents(events), run: id, events };
+/** A journal misses an apply or undo that was killed, or that happened while another process held it. */
+function withTrueFate(project: Project, run: string, task: TaskState): TaskState {
+  if (isApplied(project, { run, task: task.number })) return { ...task, fate: 'applied' };
+  return task.fate === 'applied' ? { ...task, fate: 'undone' } : task;
+}
+
+export function loadRun(project: Project, id: string): StoredRun {
+  const events = readJournal(project.root, id);
+  const state = foldEvents(events);
+  return { ...state, tasks: state.tasks.map((task) => withTrueFate(project, id, task)), run: id, events };
+}
+
+/** Adds an event to a run's journal, unless a live process holds it. */
+export function noteInJournal({ root }: Project, run: string, event: RunEvent): void {
+  if (isLive(root, run)) return;
+  const journal = Journal.open(root, run);
+  journal.append(event);
+  journal.close();
 }
 
 /** The run that `prefix` names or, with none, the latest that fits. `lack` says what is missing if none does. */
@@ -32,4 +48,15 @@ export function chooseRun(
 /** The task that a run is known by: its latest with a change, or else its latest. */
 export function mainTask({ tasks }: RunState): TaskState | undefined {
   return tasks.findLast(({ worked }) => worked) ?? tasks.at(-1);
+}
+
+export function hasChange(run: RunState): boolean {
+  const task = mainTask(run);
+  return Boolean(task && headOf(task)?.files.length);
+}
+
+export function changedTask(run: RunState): TaskState {
+  const task = mainTask(run);
+  if (!task || !hasChange(run)) throw new UsageError(`Run ${run.run} changed nothing.`);
+  return task;
 }

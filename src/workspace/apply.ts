@@ -25,7 +25,7 @@ export async function differencesOf(project: Project, { run, base, commit }: Cha
   );
 }
 
-export function isApplied(project: Project, change: Change): boolean {
+export function isApplied(project: Project, change: Pick<Change, 'run' | 'task'>): boolean {
   return hasRecord(project, change);
 }
 

@@ -63,10 +63,10 @@ export function scratchRoot(project: Project): string {
   return path.join(projectDir(project.root), 'scratch');
 }
 
-/** Lends `work` an empty private folder. Its name starts with the process id, by which `clean` knows a dead one. */
+/** Lends `work` an empty private folder. */
 export async function withScratch<T>(project: Project, work: (dir: string) => Promise<T>): Promise<T> {
   makePrivateDir(scratchRoot(project));
-  const dir = mkdtempSync(path.join(scratchRoot(project), `${process.pid}-`));
+  const dir = mkdtempSync(path.join(scratchRoot(project), 'dir-'));
   try {
     return await work(dir);
   } finally {

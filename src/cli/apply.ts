@@ -1,0 +1,71 @@
+import { changeOf, commitMessageOf } from '../agent/deliver.ts';
+import { receiptOf } from '../agent/receipt.ts';
+import type { TaskState } from '../agent/state.ts';
+import { UsageError } from '../core/errors.ts';
+import { listSome, oneLine } from '../core/text.ts';
+import { appliedNotes, lines } from '../report/lines.ts';
+import { print, printJson } from '../report/print.ts';
+import { isLive } from '../store/runs.ts';
+import { applyChange } from '../workspace/apply.ts';
+import { assertCommittable, branchChange, commitChange } from '../workspace/publish.ts';
+import type { Project } from '../workspace/types.ts';
+import type { Flags } from './flags.ts';
+import { projectOf } from './project.ts';
+import { changedTask, chooseRun, hasChange, mainTask, noteInJournal, type StoredRun } from './stored.ts';
+import { commandFor } from './unattended.ts';
+
+interface ApplyFlags extends Flags {
+  commit?: boolean;
+  message?: string;
+}
+
+function chooseTask(project: Project, prefix: string | undefined, { commit, branch }: ApplyFlags) {
+  const isWorking = (run: StoredRun) => !mainTask(run)?.receipt && isLive(project.root, run.run);
+  // What is applied can still be committed.
+  const passedOver = commit || branch !== undefined ? ['discarded'] : ['discarded', 'applied'];
+  const fits = (run: StoredRun) => hasChange(run) && !isWorking(run) && !passedOver.includes(mainTask(run)?.fate ?? '');
+  const stored = chooseRun(project, prefix, fits, 'There is no result to apply.');
+  if (isWorking(stored)) throw new UsageError(`Run ${stored.run} is still working. Wait for it, or stop it first.`);
+  return { run: stored.run, task: changedTask(stored) };
+}
+
+function report(run: string, task: TaskState, done: string, flags: ApplyFlags): void {
+  const { outcome, reason, files } = receiptOf(run, task);
+  const isVerified = outcome === 'verified';
+  const verdict = isVerified ? [] : lines('warn', `! Its outcome was ${outcome}: ${oneLine(reason, 300)}`);
+  const headline = lines(isVerified ? 'good' : 'plain', `${done} run ${run} (${outcome}): ${listSome(files, 10)}`);
+  print([...headline, ...verdict], flags.json ? process.stderr : process.stdout);
+}
+
+export async function apply([prefix]: string[], flags: ApplyFlags): Promise<undefined> {
+  const { commit, branch, json } = flags;
+  if (commit && branch !== undefined) throw new UsageError('Give --commit or --branch, not both.');
+  if (flags.message !== undefined && !commit && branch === undefined) {
+    throw new UsageError('--message is for a commit. Add --commit or --branch.');
+  }
+  const project = await projectOf(flags);
+  const { run, task } = chooseTask(project, prefix, flags);
+  const change = changeOf(run, task);
+  const message = flags.message ?? commitMessageOf(task);
+  const stream = json ? process.stderr : process.stdout;
+
+  if (branch !== undefined) {
+    await branchChange(project, change, branch, message);
+    return void report(run, task, `Made the branch ${branch} from`, flags);
+  }
+  if (commit) await assertCommittable(project, change);
+  if (!commit || task.fate !== 'applied') {
+    const { merged, diverged, manifests } = await applyChange(project, change);
+    const event = { type: 'applied', task: task.number, merged, diverged, manifests } as const;
+    noteInJournal(project, run, event);
+    if (json) printJson(event);
+    report(run, task, 'Applied', flags);
+    print(appliedNotes(event), stream);
+  }
+  if (commit) {
+    const id = await commitChange(project, change, message);
+    print(lines('plain', `Committed ${id.slice(0, 8)}: ${message.split('\n')[0]}`), stream);
+  } else {
+    print(lines('dim', `${commandFor(flags)} undo ${run}  # take it out again`), stream);
+  }
+}
