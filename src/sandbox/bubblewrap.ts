@@ -1,7 +1,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { ServiceError } from '../core/errors.ts';
-import { hasPlainParents, isWithin } from './paths.ts';
+import { isPlainPath, isWithin } from './paths.ts';
 import { SYSTEM_FOLDERS } from './toolchains.ts';
 
 export const ISOLATION = [
@@ -48,10 +48,7 @@ export function assertPlainMountPoints(mounts: Mount[]): void {
   const ordered = inOrder(mounts);
   for (const { at } of ordered) {
     const outer = ordered.findLast((mount) => mount.at !== at && isWithin(at, mount.at));
-    if (outer?.kind !== 'write') continue;
-    const relative = path.relative(outer.at, at);
-    const isLink = () => lstatSync(path.join(outer.source, relative), { throwIfNoEntry: false })?.isSymbolicLink();
-    if (!hasPlainParents(outer.source, relative) || isLink()) {
+    if (outer?.kind === 'write' && !isPlainPath(outer.source, path.relative(outer.at, at))) {
       throw new ServiceError(`The sandbox cannot mount ${at}: a symlink or a file is in the way. Remove it.`);
     }
   }

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isSecretVariable } from '../core/redact.ts';
+import { configuredPaths } from './layout.ts';
 import { isWithin, readIfAllowed } from './paths.ts';
 import { listeningSockets } from './supervisor/processes.ts';
-import { isSystemPath } from './toolchains.ts';
+import { findToolchains, isSystemPath } from './toolchains.ts';
 import type { Access, Sandbox } from './types.ts';
 
 export interface HintFacts {
   /** With it, hidden files and variables are recognised too. */
-  sandbox?: Pick<Sandbox, 'spec' | 'root' | 'scratch'>;
+  sandbox?: Pick<Sandbox, 'spec' | 'root'>;
   /** What the command was given. */
   access?: Partial<Access>;
 }
@@ -16,7 +17,7 @@ export interface HintFacts {
 const OFFLINE =
   /\b(EAI_AGAIN|ENETUNREACH|getaddrinfo ENOTFOUND|UnknownHostException)\b|Temporary failure (in name resolution|resolving)|[Nn]etwork is unreachable|(Could not|Couldn't) resolve (host|proxy)|dial tcp: lookup |nodename nor servname|Unknown host \S+\.\w+/;
 const REFUSED = /ECONNREFUSED|[Cc]onnection (to \S+ )?refused|(Failed|Couldn't|Could not|Can't) connect to/;
-const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)[\]'")]*(?::|,? port[ =]|, )(\d{2,5})\b/;
+const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)[\]'")]*(?:[:/]|,? port[ =]|, )(\d{2,5})\b/;
 const DATABASE_PORTS = [1433, 3306, 5432, 5672, 6379, 9092, 9200, 11211, 27017];
 const READ_ONLY = /\bEROFS\b|[Rr]ead-only file system/;
 const ABSENT = /\bENOENT\b|[Nn]o such file|not found|does not exist|[Cc]annot find|[Cc]ould(n't| not) (find|open|read)/;
@@ -82,15 +83,14 @@ function readOnlyHint(lines: string[]): string | undefined {
 }
 
 function hiddenPathHint(lines: string[], { sandbox }: HintFacts): string | undefined {
-  if (!sandbox) return undefined;
-  const visible = [sandbox.root, '/proc', '/dev'];
   const paths = lines.filter((line) => ABSENT.test(line)).flatMap((line) => line.match(ABSOLUTE_PATH) ?? []);
-  // Programs name themselves in their complaints.
-  const isProgram = (file: string) => /\/(bin|shims)\/[^/]+$/.test(file);
-  const hidden = paths.find(
-    (file) =>
-      !isSystemPath(file) && !isProgram(file) && !visible.some((folder) => isWithin(file, folder)) && existsSync(file),
-  );
+  const existing = paths.filter((file) => !isSystemPath(file) && existsSync(file));
+  if (!sandbox || existing.length === 0) return undefined;
+  const { spec } = sandbox;
+  const { installed, caches, readable, settings } = findToolchains(spec.checkout, spec.provided);
+  const opened = [...configuredPaths(spec, 'read'), ...configuredPaths(spec, 'write')];
+  const visible = [sandbox.root, '/proc', '/dev', ...installed, ...caches, ...readable, ...settings, ...opened];
+  const hidden = existing.find((file) => !visible.some((folder) => isWithin(file, folder)));
   return hidden && `The sandbox hides ${hidden}. List it under "sandbox.read" in .agentrc, or use the \`host\` grant.`;
 }
 

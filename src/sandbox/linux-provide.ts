@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync } from 'node:fs';
 import { rmdir } from 'node:fs/promises';
 import path from 'node:path';
 import { type Mount, readable, writable } from './bubblewrap.ts';
@@ -13,6 +13,8 @@ import type { SandboxSpec } from './types.ts';
 const QUICK_TO_COPY = { entries: 1000, bytes: 32 * 1024 * 1024 };
 /** Past this, what cannot be overlaid is read-only. */
 const WORTH_COPYING = { entries: Number.POSITIVE_INFINITY, bytes: 2 * 1024 ** 3 };
+/** Each mount slows the next. More read-only paths than this, such as scattered LFS files, are copied. */
+const MOST_MOUNTS = 200;
 
 /** Something of the user's that commands get a private view of. */
 interface Need {
@@ -29,17 +31,20 @@ export interface Provision {
 
 function checkoutNeed(spec: SandboxSpec, entry: string, aside: string): Need {
   const source = path.join(spec.checkout, entry);
-  const isReadOnly = spec.readOnly.includes(entry);
+  const without = hiddenIn(spec, entry);
+  const canBind = without.length === 0;
+  const stats = lstatSync(source);
+  const isReadOnly = spec.readOnly.includes(entry) && spec.readOnly.length <= MOST_MOUNTS && !stats.isSymbolicLink();
+  if (isReadOnly && canBind) return { mounts: async () => [readable(source)] };
+
   // A command could swap a path in the tree for a symlink, so nothing is ever bound from there.
   const place = isReadOnly ? aside : path.join(spec.tree, entry);
-  const without = hiddenIn(spec, entry);
   const isLarge = isLargerThan(source, QUICK_TO_COPY);
-  const isFolder = isLarge && statSync(source).isDirectory();
-  const overlay = isFolder ? { source, mountPoint: place, without } : undefined;
+  const overlay = isLarge && stats.isDirectory() ? { source, mountPoint: place, without } : undefined;
 
   async function mounts(isOverlaid: boolean): Promise<Mount[]> {
     if (!isOverlaid) {
-      if (isLarge && without.length === 0 && isLargerThan(source, WORTH_COPYING)) return [readable(source)];
+      if (isLarge && canBind && isLargerThan(source, WORTH_COPYING)) return [readable(source)];
       if (overlay) await rmdir(place);
       await copyEntry(spec, entry, place, spec.checkout);
     }

@@ -18,7 +18,7 @@ import { supervisorScript } from './connection.ts';
 import { objectStores } from './git-objects.ts';
 import { configuredPaths, type Layout } from './layout.ts';
 import { provide } from './linux-provide.ts';
-import { findProgram, isWithin, realPathOf } from './paths.ts';
+import { findProgram, isPlainPath, isWithin, realPathOf } from './paths.ts';
 import { copyToolSettings } from './tool-settings.ts';
 import { findToolchains } from './toolchains.ts';
 import type { Access, SandboxSpec } from './types.ts';
@@ -132,7 +132,9 @@ export async function linuxLayout(spec: SandboxSpec, ripgrep: string): Promise<L
       ...outside,
       ...masks([...SYSTEM_SECRETS, stateDir(), configDir()], outside, emptyFile),
       writable(spec.tree, checkout),
-      ...provision.mounts.filter(({ at }) => isWithin(at, checkout)),
+      ...provision.mounts.filter(
+        ({ at }) => isWithin(at, checkout) && isPlainPath(spec.tree, path.relative(checkout, at)),
+      ),
       ...programMounts(spec, ripgrep),
       ...objectMounts(spec, emptyFile),
       readable(shims, `${OWN}/shims`),

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { assetPath } from '../core/assets.ts';
 import { configDir, stateDir } from '../store/paths.ts';
+import { supervisorScript } from './connection.ts';
 import { objectStores } from './git-objects.ts';
 import { configuredPaths, type Layout } from './layout.ts';
 import { isWithin, realPathOf } from './paths.ts';
@@ -48,9 +49,10 @@ export async function macLayout(spec: SandboxSpec, ripgrep: string): Promise<Lay
     ...settings.map((file): [string, string] => [file.path, file.copy]),
   ]);
   const usersPorts = listeningPorts();
+  const secretPath = (file: string) => path.join(spec.checkout, file);
 
   function launch(access: Access): string[] {
-    const secrets = access.secrets ? spec.secretFiles.map(plain.secretPath) : [];
+    const secrets = access.secrets ? spec.secretFiles.map(secretPath) : [];
     const submodules = spec.readOnly.map((entry) => path.join(plain.root, entry));
     const prefix = seatbelt({
       read: realPaths([...tools, ...opened]),
@@ -64,7 +66,7 @@ export async function macLayout(spec: SandboxSpec, ripgrep: string): Promise<Lay
       network: access.network ? 'all' : 'loopback',
       closedPorts: access.network ? [] : usersPorts.filter((port) => !access.ports.includes(port)),
     });
-    return [...prefix, ...plain.launch(access)];
+    return [...prefix, process.execPath, supervisorScript];
   }
 
   function adapt(env: Record<string, string>): Record<string, string> {
@@ -79,5 +81,5 @@ export async function macLayout(spec: SandboxSpec, ripgrep: string): Promise<Lay
     };
   }
 
-  return { ...plain, launch, adapt };
+  return { ...plain, launch, adapt, secretPath };
 }

@@ -30,6 +30,6 @@ export class OutputBuffer {
     const first = head.subarray(0, head.lastIndexOf('\n') + 1 || undefined);
     const last = tail.subarray(tail.subarray(0, -1).indexOf('\n') + 1);
     const missing = plural(this.totalBytes - first.length - last.length, 'byte');
-    return `${first.toString().trimEnd()}\n[… ${missing} left out …]\n${last}`;
+    return `${first.toString().replace(/\n$/, '')}\n[… ${missing} left out …]\n${last}`;
   }
 }

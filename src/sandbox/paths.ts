@@ -28,6 +28,12 @@ export function hasPlainParents(root: string, relative: string): boolean {
   return true;
 }
 
+/** Like `hasPlainParents`, and the path itself is no symlink either. */
+export function isPlainPath(root: string, relative: string): boolean {
+  if (!hasPlainParents(root, relative)) return false;
+  return !lstatSync(path.join(root, relative), { throwIfNoEntry: false })?.isSymbolicLink();
+}
+
 export function searchPath(): string[] {
   const folders = (process.env.PATH ?? '').split(':').filter((folder) => path.isAbsolute(folder));
   return [...new Set(folders.map((folder) => path.resolve(folder)))];

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { copyTree } from './copy.ts';
 import { hasPlainParents, isWithin } from './paths.ts';
@@ -19,7 +19,8 @@ export function makeRoom({ checkout, tree, secretFiles }: SandboxSpec, entries: 
 /** What must not come along with an entry, from the entry. A submodule's `.git` points into the user's repository. */
 export function hiddenIn(spec: SandboxSpec, entry: string): string[] {
   const secrets = spec.secretFiles.filter((file) => isWithin(file, entry)).map((file) => path.relative(entry, file));
-  return spec.readOnly.includes(entry) ? [...secrets, '.git'] : secrets;
+  const isRepository = spec.readOnly.includes(entry) && existsSync(path.join(spec.checkout, entry, '.git'));
+  return isRepository ? [...secrets, '.git'] : secrets;
 }
 
 /** `root` is where commands see the tree. */

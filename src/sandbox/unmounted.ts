@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { writePrivateFile } from '../store/files.ts';
 import { supervisorScript } from './connection.ts';
 import type { Layout } from './layout.ts';
 import { realPathOf } from './paths.ts';
 import { copyEntry, makeRoom } from './provide.ts';
-import type { SandboxSpec } from './types.ts';
+import type { Access, SandboxSpec } from './types.ts';
 
 const LARGEST_SCRIPT = 1024 * 1024;
 
@@ -55,13 +56,22 @@ export async function unmountedLayout(spec: SandboxSpec, ripgrep: string): Promi
     };
   }
 
+  // Copies, so that a test which rewrites `.env` does not rewrite the user's.
+  const secretPath = (file: string) => path.join(spec.stateDir, 'secrets', file);
+  function launch({ secrets }: Access): string[] {
+    for (const file of secrets ? spec.secretFiles.filter((name) => existsSync(path.join(checkout, name))) : []) {
+      writePrivateFile(secretPath(file), readFileSync(path.join(checkout, file)));
+    }
+    return [process.execPath, supervisorScript];
+  }
+
   return {
     root,
     scratch: realPathOf(path.join(spec.stateDir, 'tmp')) ?? '',
     hasPrivateLoopback: false,
-    launch: () => [process.execPath, supervisorScript],
+    launch,
     adapt,
-    secretPath: (file) => path.join(checkout, file),
-    close() {},
+    secretPath,
+    close: () => rmSync(secretPath(''), { recursive: true, force: true }),
   };
 }

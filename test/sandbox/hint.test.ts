@@ -1,0 +1,47 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { sandboxHint } from '../../src/sandbox/hint.ts';
+import { makeProject } from '../support/project.ts';
+import { get, needsConfinement, sandboxOn, serveOutside } from './support.ts';
+
+test.for([
+  ['Error: getaddrinfo EAI_AGAIN api.example.test', '--allow network'],
+  ['socket.gaierror: [Errno -3] Temporary failure in name resolution', '--allow network'],
+  ['dial tcp: lookup example.test on [::1]:53: read udp: connection refused', '--allow network'],
+  ['java.net.UnknownHostException: example.test', '--allow network'],
+  ['Error: connect ECONNREFUSED 127.0.0.1:6379', '--allow port:6379'],
+  ['connection to server at "localhost" (::1), port 5432 failed: Connection refused', '--allow port:5432'],
+  ["Error: ENOENT: no such file or directory, open '.env'", '--allow secrets'],
+  ["OSError: [Errno 30] Read-only file system: '/home/me/out'", 'sandbox.write'],
+])('names the way out of: %s (S7)', ([output, remedy]) => {
+  expect(sandboxHint(`running 3 tests\n${output}\n1 failed`)).toContain(remedy);
+});
+
+test.for([
+  'AssertionError: expected 5, got -1',
+  'Error: connect ECONNREFUSED 127.0.0.1:1',
+  'TypeError: process.env.PORT is undefined',
+  "ENOENT: no such file or directory, open '.env.example'",
+  '✓ handles a refused connection\n✓ parses localhost:5432\n✗ adds',
+  `${'/a'.repeat(200_000)} not found`,
+])('takes no blame for an ordinary failure (%#)', (output) => {
+  expect(sandboxHint(output)).toBeUndefined();
+});
+
+test('recognises real failures against each wall, unless the access was given (S7)', async (context) => {
+  const confinement = needsConfinement(context);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('SHOP_TOKEN', 'dummy-token-0123');
+  const [project, sibling] = [makeProject(), makeProject({ 'data.csv': '' }, { git: false })];
+  project.write({ 'api/.env.test': 'SHOP_DB=dummy' });
+  const { sandbox, sh } = await sandboxOn(project, { confinement, secretFiles: ['api/.env.test'] });
+  const hintFor = async (command, access) => sandboxHint(await sh(command), { sandbox, access });
+
+  const port = await serveOutside();
+  expect(await hintFor(get(port))).toContain(`port:${port}`);
+  expect(await hintFor(get(port), { ports: [port] })).toBeUndefined();
+  expect(await hintFor('cat api/.env.test')).toContain('hides api/.env.test');
+  expect(await hintFor('set -u; echo $SHOP_DB')).toContain('hides api/.env.test');
+  expect(await hintFor('set -u; echo $SHOP_TOKEN')).toContain('sandbox.env');
+  expect(await hintFor(`cat ${sibling.path('data.csv')}`)).toContain('sandbox.read');
+  expect(await hintFor(`cat ${sibling.path('absent.csv')} $PWD/absent`)).toBeUndefined();
+});
