@@ -9,6 +9,9 @@ export const ISOLATION = [
   ...['--cap-drop', 'ALL', '--new-session', '--die-with-parent'],
 ];
 
+/** Root may write these as their owner, with no capability. */
+const KERNEL_CONTROLS = ['/proc/sys', '/proc/sysrq-trigger'];
+
 export type Mount =
   | { kind: 'read' | 'write'; source: string; at: string }
   /** An empty, read-only folder, but for what is mounted in it. */
@@ -69,6 +72,7 @@ export function bubblewrap(mounts: Mount[], { network }: { network: boolean }): 
     // Among the overlays the user appears as root.
     ...['--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())],
     ...['--proc', '/proc', '--dev', '/dev'],
+    ...KERNEL_CONTROLS.flatMap((file) => argumentsOf(readable(file))),
     ...ordered.flatMap(argumentsOf),
     ...sealed.flatMap((folder) => ['--remount-ro', folder]),
     '--',

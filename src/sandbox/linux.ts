@@ -37,6 +37,9 @@ const SYSTEM_SECRETS = ['/etc/shadow', '/etc/shadow-', '/etc/gshadow', '/etc/gsh
 const SHUT_OUT_ABSTRACT_SOCKETS =
   '$rules = pack "Q3", 0, 0, 1; $fd = syscall 444, $rules, 24, 0; syscall 446, $fd, 0 if $fd >= 0; exec @ARGV';
 
+/** Descriptors that Belay inherited, such as a terminal or a lock, would pass through. 3 is the supervisor's channel. */
+const CLOSE_INHERITED = 'cd /dev/fd; for fd in *; do ((fd > 3)) && exec {fd}>&-; done; cd /; exec "$@"';
+
 /** `rm -rf node_modules` empties an overlay but cannot remove its mount point. That alone is no failure. */
 function forgivingRm(mountPoints: string[]): string {
   const names = mountPoints.map((folder) => `*${shellQuote(path.basename(folder))}*": Device or resource busy"`);
@@ -149,7 +152,8 @@ export async function linuxLayout(spec: SandboxSpec, ripgrep: string): Promise<L
       access.network && existsSync('/usr/bin/perl') ? ['/usr/bin/perl', '-e', SHUT_OUT_ABSTRACT_SOCKETS] : [];
     // Where it can, node starts from its usual path: some builds find their libraries from there.
     const node = isWithin(process.execPath, checkout) ? `${OWN}/bin/node` : process.execPath;
-    return [...provision.overlays.enter, ...bubblewrap(mounts, access), ...scoped, node, `${OWN}/supervisor.cjs`];
+    const confined = [...provision.overlays.enter, ...bubblewrap(mounts, access), ...scoped];
+    return ['bash', '-c', CLOSE_INHERITED, 'bash', ...confined, node, `${OWN}/supervisor.cjs`];
   }
 
   return {

@@ -56,6 +56,14 @@ test.for(['overlays', 'copies'])(
   },
 );
 
+test('a command has no privileges, even when the user is root', async () => {
+  const { sh } = await sandboxOn();
+  expect(await sh('grep CapEff /proc/self/status')).toMatch(/^CapEff:\s+0+$/);
+  expect(await sh('find /proc/sys/kernel /proc/sysrq-trigger /usr/bin /etc/passwd -type f -writable 2>/dev/null')).toBe(
+    '',
+  );
+});
+
 test('settings open folders, but never Belay’s own', async () => {
   const project = makeProject();
   useHome(project, { 'data/set': 'rows', 'out/.keep': '', '.config/belay/keys.json': 'dummy-secret' });

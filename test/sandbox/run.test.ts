@@ -1,0 +1,144 @@
+// The sandbox as a whole run meets it: through the built binary, with scripted replies.
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, realpathSync } from 'node:fs';
+import path from 'node:path';
+import { execa } from 'execa';
+import { beforeEach, expect, test } from 'vitest';
+import { assetPath } from '../../src/core/assets.ts';
+import { needs } from '../support/programs.ts';
+import { buggyAdder, makeProject, scriptedModel } from '../support/project.ts';
+import { call, done, edit, news, shell } from '../support/scripted-server.js';
+
+import { ballast, countProcesses, get, needsConfinement, serveOutside, uniqueSleep } from './support.ts';
+
+const NOBODY = 65534;
+const giveUp = call('finish', { status: 'blocked', summary: 'Stopping here.' });
+
+beforeEach((context) => void needsConfinement(context));
+
+/** Installs the built package in a folder. Returns its launcher. */
+function installBelay(folder) {
+  const { files } = JSON.parse(readFileSync(assetPath('package.json'), 'utf8'));
+  for (const entry of ['package.json', ...files, 'node_modules/@vscode'].filter((name) =>
+    existsSync(assetPath(name)),
+  )) {
+    cpSync(realpathSync(assetPath(entry)), path.join(folder, entry), { recursive: true });
+  }
+  return path.join(folder, 'bin/belay.js');
+}
+
+test('an ordinary user, with Belay installed in their home folder, gets the same walls (S3, S8, S9, A4)', async ({
+  skip,
+}) => {
+  const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+  const trial = ['--unshare-all', '--ro-bind', '/', '/', process.execPath, '-v'];
+  skip(
+    (await execa('bwrap', trial, { ...user, cwd: '/', reject: false })).failed,
+    'an ordinary user cannot confine node',
+  );
+
+  const project = makeProject({ ...buggyAdder, '.gitignore': 'node_modules\n.env\n' });
+  project.write({
+    ...ballast('node_modules'),
+    'node_modules/dep/index.js': '',
+    '.env': 'DB_PASSWORD=dummy-secret-0123',
+  });
+  const launcher = installBelay(path.join(project.home, 'tools/belay'));
+  if (user.uid) execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, path.dirname(project.root)]);
+  const before = project.fingerprint();
+  const port = await serveOutside();
+  const model = await scriptedModel([
+    shell(`id -u; cat .env; env; touch ~/x; rm -rf node_modules && echo removed; ${get(port)}`),
+
+    shell(`node -e "http.createServer((q, r) => r.end('inside')).listen(8123, '127.0.0.1')" &`),
+    [shell(`until (${get(8123)}) 2>/dev/null; do sleep 0.1; done`), call('search', { pattern: 'a - b' })],
+    edit('src/add.js', 'a - b', 'a + b'),
+    done(),
+  ]);
+
+  const { exitCode, all } = await execa(process.execPath, [launcher, 'run', 'Fix add'], {
+    ...user,
+    cwd: project.root,
+    env: { ...model.env, HOME: project.home, PATH: `${path.dirname(process.execPath)}:/usr/bin:/bin` },
+    stdin: 'ignore',
+    all: true,
+    reject: false,
+  });
+  const told = model.requests.map(news);
+  expect(exitCode, all).toBe(0);
+  expect(told[1]).toMatch(new RegExp(`^${user.uid ?? process.getuid()}\n.*Read-only.*removed.*refused`, 's'));
+  expect(told[1]).not.toMatch(/OPENAI_API_KEY|DB_PASSWORD/);
+  expect(told[3]).toMatch(/inside.*src\/add.js/s);
+  expect(project.fingerprint()).toEqual(before);
+});
+
+test.for(['bubblewrap', 'host'])('no process of a %s job outlives a killed Belay (C3)', async (where) => {
+  const sleep = uniqueSleep();
+  const project = makeProject({ file: '' });
+  const job = shell(`trap '' TERM; ${sleep} & ${sleep}`, { background: true, needs: where === 'host' ? ['host'] : [] });
+  const model = await scriptedModel([job, () => new Promise(() => {})]);
+  const belay = project.belay(['run', 'Wait', '--allow', 'host'], { env: model.env });
+  await expect.poll(() => countProcesses(sleep), { timeout: 60_000 }).toBe(2);
+  belay.kill('SIGKILL');
+  await belay;
+  await expect.poll(() => countProcesses(sleep), { timeout: 10_000 }).toBe(0);
+});
+
+test('a check that needs a local server is the sandbox’s failure, and passes with the grant (S7, S8)', async () => {
+  const port = await serveOutside();
+  const project = makeProject({ 'check.sh': get(port) });
+  const fix = ['fix', '--check', 'bash check.sh'];
+  const refused = await project.run([giveUp], fix);
+  expect(JSON.stringify(refused.requests[0])).toContain(`--allow port:${port}`);
+  expect((await project.run([giveUp], [...fix, '--allow', `port:${port}`])).exitCode).toBe(0);
+});
+
+/** A registry on loopback with one package, `plus`. */
+async function serveRegistry() {
+  const source = makeProject(
+    {
+      'package/package.json': '{"name":"plus","version":"1.0.0","type":"module","main":"index.js"}',
+      'package/index.js': 'export default (a, b) => a + b;',
+    },
+    { git: false },
+  );
+  const tarball = execFileSync('tar', ['-czf', '-', 'package'], { cwd: source.root });
+  const port = await serveOutside(({ url, headers }, response) => {
+    const version = {
+      name: 'plus',
+      version: '1.0.0',
+      dist: { tarball: `http://${headers.host}/plus/-/plus-1.0.0.tgz` },
+    };
+    const listing = { name: 'plus', 'dist-tags': { latest: '1.0.0' }, versions: { '1.0.0': version } };
+    if (!url.startsWith('/plus')) response.statusCode = 404;
+    response.end(url.endsWith('.tgz') ? tarball : JSON.stringify(listing));
+  });
+  return `http://127.0.0.1:${port}/`;
+}
+
+test.for(['npm', 'pnpm'])(
+  'a dependency added with %s takes one approval, and the checker gets it too (S10)',
+  async (manager, context) => {
+    needs(context, manager);
+    const project = makeProject({
+      ...buggyAdder,
+      'package.json': '{"type":"module","scripts":{"test":"node --test"},"dependencies":{"local":"file:local"}}\n',
+      'local/package.json': '{"name":"local","version":"1.0.0"}',
+      '.gitignore': 'node_modules\n',
+      '.npmrc': `registry=${await serveRegistry()}\naudit=false\nfund=false\nupdate-notifier=false\n`,
+    });
+    await execa(manager, ['install'], { cwd: project.root, env: { HOME: project.home } });
+    project.write(ballast('node_modules'));
+    project.commit();
+    const before = project.fingerprint();
+
+    const { receipt, eventsOf, told } = await project.run(
+      [shell(`${manager} add plus`), shell(`echo "export { default as add } from 'plus';" > src/add.js`), done()],
+      ['run', 'Use plus', '--allow', `${manager} add *`],
+    );
+    expect(receipt, told.join('\n')).toMatchObject({ outcome: 'verified', proof: 'red-to-green' });
+    expect(receipt.files.filter((file) => !file.includes('lock'))).toEqual(['package.json', 'src/add.js']);
+    expect(eventsOf('approval')).toHaveLength(1);
+    expect(project.fingerprint()).toEqual(before);
+  },
+);
