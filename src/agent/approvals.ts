@@ -19,8 +19,8 @@ export async function settle(task: Task, decision: Decision, diff?: string): Pro
 
   const { granted } = approval;
   const by = verdict === 'ask' ? (person ? 'user' : 'nobody') : 'rule';
-  const always = (granted && approval.always) || undefined;
-  if (granted && !grants.length) task.record({ type: 'decision', action, reason });
+  const always = (granted && approval.always && grants.length > 0) || undefined;
+  if (verdict === 'allow' && !grants.length) task.record({ type: 'decision', action, reason });
   else
     for (const grant of grants.length ? grants : [action])
       task.record({ type: 'approval', grant, granted, by, always, action, reason });
@@ -29,10 +29,12 @@ export async function settle(task: Task, decision: Decision, diff?: string): Pro
 
 /** For tools: the action's permit, or a `Refusal` that tells the model why not. */
 export async function authorize(task: Task, action: Action): Promise<Permit> {
-  const decision = await decide(action, rulesOf(task));
+  const rules = rulesOf(task);
+  // A question's commands get no grant, not even a standing one.
+  const mustBeUndoable = task.state.kind === 'ask' && action.kind === 'command';
+  const decision = await decide(action, mustBeUndoable ? { ...rules, allow: [] } : rules);
   const { permit, reason, grants } = decision;
-  if (task.state.kind === 'ask' && !decision.undoable && action.kind === 'command')
-    throw new Refusal(prompt('refused-question'));
+  if (mustBeUndoable && !decision.undoable) throw new Refusal(prompt('refused-question'));
 
   const approval = await settle(task, decision);
   if (approval.granted) {
@@ -41,8 +43,11 @@ export async function authorize(task: Task, action: Action): Promise<Permit> {
     reached.ports = [...new Set([...reached.ports, ...permit.ports])];
     return permit;
   }
+  if (decision.verdict === 'ask' && task.run.options.person) {
+    throw new Refusal(prompt('refused-by-user', { message: approval.message ?? '' }));
+  }
+  if (!grants.length) throw new Refusal(prompt('refused-as-written', { reason }));
   if (decision.verdict === 'deny') throw new Refusal(prompt('refused-by-rule', { reason }));
-  if (task.run.options.person) throw new Refusal(prompt('refused-by-user', { message: approval.message ?? '' }));
   throw new Refusal(prompt('refused-unattended', { reason, grants: grants.join(', ') }));
 }
 

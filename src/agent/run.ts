@@ -1,22 +1,21 @@
-import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ServiceError } from '../core/errors.ts';
 import { isSecretVariable } from '../core/redact.ts';
 import type { Model } from '../model/types.ts';
 import { standingAccess } from '../policy/grants.ts';
-import { secretFileMatcher, secretValuesIn } from '../policy/secrets.ts';
+import { secretFileMatcher, secretValuesOf } from '../policy/secrets.ts';
 import type { Access, Confinement, Sandbox } from '../sandbox/types.ts';
 import { Journal } from '../store/journal.ts';
 import type { Settings } from '../store/settings-schema.ts';
 import { Jobs } from '../tools/jobs.ts';
 import { Checker } from '../verify/checker.ts';
+import { readableEntries } from '../workspace/project.ts';
 import type { ModelTree, Project, Snapshot, Workspace } from '../workspace/types.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
 import { Recorder } from './recorder.ts';
 import type { Person } from './types.ts';
 
 const SETUP_SECONDS = 1800;
-const LARGEST_SECRET_FILE = 1 << 20;
 
 export interface RunOptions {
   project: Project;
@@ -57,6 +56,11 @@ export class Run {
     const variables = Object.entries(process.env);
     const values = variables.flatMap(([name, value]) => (value && isSecretVariable(name, value) ? value : []));
     this.recorder.redactor.add([...modelSecrets.values, ...values]);
+    // The task's own text is recorded and sent before the snapshot has found every secret file.
+    const nearby = ['', project.subfolder].flatMap((folder) =>
+      readableEntries(path.join(project.root, folder)).map(({ name }) => path.join(folder, name)),
+    );
+    this.learnSecrets(nearby.filter(this.isSecretFile));
   }
 
   get id(): string {
@@ -76,13 +80,7 @@ export class Run {
   async snapshot(): Promise<Snapshot> {
     const { workspace } = await this.open();
     const snapshot = await workspace.snapshot();
-    for (const file of await workspace.secretFiles()) {
-      const absolute = path.join(this.options.project.root, file);
-      const stats = await stat(absolute).catch(() => undefined);
-      if (!stats?.isFile() || stats.size > LARGEST_SECRET_FILE) continue;
-      // What Belay cannot read, the model's commands cannot either.
-      this.recorder.redactor.add(secretValuesIn(await readFile(absolute, 'utf8').catch(() => '')));
-    }
+    this.learnSecrets(await workspace.secretFiles());
     return snapshot;
   }
 
@@ -101,6 +99,10 @@ export class Run {
     const opened = await this.opened?.catch(() => undefined);
     await opened?.workspace.close();
     this.recorder.journal.close();
+  }
+
+  private learnSecrets(files: string[]): void {
+    for (const file of files) this.recorder.redactor.add(secretValuesOf(path.join(this.options.project.root, file)));
   }
 
   private async openTrees(): Promise<{ workspace: Workspace; checker: Checker }> {

@@ -116,8 +116,9 @@ export class Redactor {
     }
   }
 
-  containsSecret(text: string): boolean {
-    return this.#spans(text).length > 0;
+  /** Whether the text holds a secret, other than one that `earlier` held already. */
+  containsSecret(text: string, earlier = ''): boolean {
+    return this.#spans(text).some((span) => !earlier.includes(text.slice(...span)));
   }
 
   redact(text: string): string {

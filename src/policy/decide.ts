@@ -82,7 +82,7 @@ async function decideCommand(command: string, named: string[], rules: Rules): Pr
   const facts = { action: command, undoable: false, permit: permitFor([...standing, ...needs]) };
   const reason = explain(request);
   if (!understood) {
-    const unparsed = 'Belay cannot tell all that this command would run, so no grant covers it. Simpler ones may be.';
+    const unparsed = 'Belay cannot tell all that this command would run, so no grant covers it.';
     return { ...facts, verdict: 'ask', reason: `${reason} ${unparsed}`, grants: [] };
   }
   const used = coveringGrants(request, allow);

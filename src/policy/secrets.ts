@@ -1,3 +1,4 @@
+import { readFileSync, statSync } from 'node:fs';
 import picomatch from 'picomatch';
 import { pathMatcher } from '../core/globs.ts';
 import { isSecretVariable, secretsByShape } from '../core/redact.ts';
@@ -74,4 +75,16 @@ export function secretValuesIn(text: string): string[] {
     ...bareValues.filter((line) => looksGenerated(line) && !/=[^=]|^[A-Z\d_]+=$/.test(line)),
   ];
   return [...new Set(values)];
+}
+
+const LARGEST_SECRET_FILE = 1 << 20;
+
+export function secretValuesOf(file: string): string[] {
+  try {
+    const stats = statSync(file);
+    return stats.isFile() && stats.size <= LARGEST_SECRET_FILE ? secretValuesIn(readFileSync(file, 'utf8')) : [];
+  } catch {
+    // What Belay cannot read, the model's commands cannot either.
+    return [];
+  }
 }

@@ -11,7 +11,7 @@ export async function missingFile(file: string, context: ToolContext): Promise<R
   const files = await listFiles('.', undefined, context).catch(() => []);
   const folders = new Set(files.map((name) => path.dirname(name)));
   const near = [...files, ...folders]
-    .filter((name) => distance(stemOf(name), stem) <= Math.min(3, Math.ceil(stem.length / 3)))
+    .filter((name) => distance(stemOf(name), stem) <= (stem.length > 8 ? 3 : Math.min(2, stem.length - 1)))
     .map((name) => ({ name, apart: distance(name, file) + 3 * distance(path.basename(name), path.basename(file)) }))
     .sort((a, b) => a.apart - b.apart)
     .slice(0, 3)

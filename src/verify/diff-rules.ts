@@ -19,6 +19,7 @@ interface FileDiff {
   isNew: boolean;
   /** Lines that the step wrote, and did not just move from elsewhere. */
   addedLines: string[];
+  removedLines: string[];
 }
 
 /** More new files than this in one step is a build's output or a dependency folder, not source. */
@@ -38,9 +39,15 @@ const rules: Rule[] = [
   {
     name: 'secret',
     revert: true,
-    isBrokenBy: ({ addedLines }, { redactor }) => redactor.containsSecret(addedLines.join('\n')),
+    isBrokenBy: ({ addedLines, removedLines }, { redactor }) =>
+      redactor.containsSecret(addedLines.join('\n'), removedLines.join('\n')),
   },
-  { name: 'placeholder', revert: true, isBrokenBy: ({ addedLines }) => addedLines.some(hasPlaceholder) },
+  {
+    name: 'placeholder',
+    revert: true,
+    isBrokenBy: ({ addedLines, removedLines }) =>
+      addedLines.filter(hasPlaceholder).length > removedLines.filter(hasPlaceholder).length,
+  },
   {
     name: 'conflict-markers',
     revert: false,
@@ -52,8 +59,8 @@ function violation(rule: string, files: string[], reverted: boolean): Violation 
   return { rule, files, reverted, message: prompt(`rules/${rule}`, { files: listSome(files) }) };
 }
 
-/** The lines that a patch adds to each of its files, in the patch's order, less those that it also removes. */
-function addedLinesByFile(patch: string): string[][] {
+/** The lines that a patch adds to and removes from each of its files, in the patch's order. */
+function linesByFile(patch: string): Pick<FileDiff, 'addedLines' | 'removedLines'>[] {
   const sections = patch.split(/^diff --git /m).slice(1);
   // A change of type, such as a file that becomes a symlink, has two sections under one header.
   const files = new Map<string, string[]>();
@@ -64,7 +71,10 @@ function addedLinesByFile(patch: string): string[][] {
   }
   const signed = (lines: string[], sign: string) => lines.flatMap((line) => (line[0] === sign ? line.slice(1) : []));
   const removed = new Set(signed([...files.values()].flat(), '-').map((line) => line.trim()));
-  return [...files.values()].map((lines) => signed(lines, '+').filter((line) => !removed.has(line.trim())));
+  return [...files.values()].map((lines) => ({
+    addedLines: signed(lines, '+').filter((line) => !removed.has(line.trim())),
+    removedLines: signed(lines, '-'),
+  }));
 }
 
 /** Judges one step's change, whichever tool made it. */
@@ -75,11 +85,11 @@ export async function checkDiff(
 ): Promise<{ touched: string[]; violations: Violation[] }> {
   const { history } = context;
   const [changes, patch] = await Promise.all([history.changes(from, to), history.patch(from, to, { context: 0 })]);
-  const addedLines = addedLinesByFile(patch.toString());
+  const lines = linesByFile(patch.toString());
   const files = changes.map(({ path, status }, index) => ({
     path,
     isNew: status === 'added',
-    addedLines: addedLines[index] ?? [],
+    ...(lines[index] ?? { addedLines: [], removedLines: [] }),
   }));
 
   const offenders = new Map<Rule, string[]>(rules.map((rule) => [rule, []]));
