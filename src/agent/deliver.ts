@@ -25,6 +25,15 @@ export async function applyTask(run: Run, task: TaskState): Promise<Applied> {
   return applied;
 }
 
+/** Commits a task's change alone, applying it first if need be. Gives the commit's id. */
+export async function commitTask(run: Run, task: TaskState, message: string): Promise<string> {
+  const { assertCommittable, commitChange } = await import('../workspace/publish.ts');
+  const change = changeOf(run.id, task);
+  await assertCommittable(run.options.project, change);
+  if (task.fate !== 'applied') await applyTask(run, task);
+  return commitChange(run.options.project, change, message);
+}
+
 export async function branchTask(run: Run, task: TaskState, name: string): Promise<void> {
   const { branchChange } = await import('../workspace/publish.ts');
   await branchChange(run.options.project, changeOf(run.id, task), name, commitMessageOf(task));

@@ -1,3 +1,4 @@
+import { prompt } from '../core/assets.ts';
 import { UsageError } from '../core/errors.ts';
 import type { CheckReport, Receipt, RunEvent, TaskKind } from '../core/events.ts';
 import type { Model } from '../model/types.ts';
@@ -7,12 +8,12 @@ import { chooseChecks } from '../verify/choose.ts';
 import { reportOf } from '../verify/compare.ts';
 import { filesOf } from '../verify/project-files.ts';
 import { closeOpenCalls } from './conclude.ts';
-import { applyTask, changeOf, commitMessageOf } from './deliver.ts';
+import { applyTask, changeOf, commitTask } from './deliver.ts';
 import { runLoop } from './loop.ts';
 import type { Listener } from './recorder.ts';
 import { rewind } from './recovery.ts';
 import { Run, type RunOptions } from './run.ts';
-import { pendingTask, type RunState, type TaskState } from './state.ts';
+import { committableTask, pendingTask, type RunState, type TaskState } from './state.ts';
 import { Stop, Task } from './task.ts';
 
 /** A conversation, as a terminal, a CI job or a hook drives it: intents go in, events come out. */
@@ -45,6 +46,13 @@ export class Session {
     return this.work();
   }
 
+  /** Asks how the model would do a task. It is a question, so nothing can change. */
+  plan(text: string): Promise<Receipt> {
+    closeOpenCalls(this.run);
+    this.run.recorder.record({ type: 'feedback', topic: 'plan-first', text: prompt('plan-first') });
+    return this.runTask(text, 'ask');
+  }
+
   /** Goes on with the latest task from where it stopped. */
   resume(message?: string): Promise<Receipt> {
     closeOpenCalls(this.run);
@@ -56,6 +64,15 @@ export class Session {
   /** The model hears this before its next step. */
   steer(text: string): void {
     this.run.inbox.push(text);
+  }
+
+  /** What was said to steer, and has not reached the model. */
+  get unheard(): readonly string[] {
+    return this.run.inbox;
+  }
+
+  takeUnheard(): string[] {
+    return this.run.inbox.splice(0);
   }
 
   interrupt(): void {
@@ -86,11 +103,8 @@ export class Session {
   }
 
   /** Commits the latest change alone, applying it first if need be. */
-  async commit(message?: string): Promise<void> {
-    if (pendingTask(this.state)) await this.apply();
-    const task = this.applied();
-    const { commitChange } = await import('../workspace/publish.ts');
-    await commitChange(this.options.project, changeOf(this.run.id, task), message ?? commitMessageOf(task));
+  commit(message: string): Promise<string> {
+    return commitTask(this.run, committableTask(this.state) ?? this.applied(), message);
   }
 
   async undo(): Promise<void> {
@@ -129,18 +143,23 @@ export class Session {
     });
   }
 
-  /** Runs the user's own command in their checkout. */
+  /** Runs the user's own command in their checkout. If it fails, the model hears that with the next task. */
   shell(command: string): Promise<CommandResult> {
     return this.interruptibly(async (signal) => {
       const { runOnHost } = await import('../sandbox/host.ts');
       const { project, modelSecrets } = this.options;
       const onOutput = (text: string) => this.run.recorder.show({ type: 'output', text });
-      return runOnHost(command, project.root, {
+      const result = await runOnHost(command, project.root, {
         cwd: project.subfolder,
         signal,
         onOutput,
         withheld: modelSecrets.variables,
       });
+      if (result.ending === 'exited' && result.exitCode) {
+        const text = prompt('user-command', { command, exitCode: result.exitCode });
+        this.run.recorder.record({ type: 'feedback', topic: 'user-command', text });
+      }
+      return result;
     });
   }
 

@@ -199,6 +199,11 @@ export function pendingTask(state: RunState): TaskState | undefined {
   return task && !task.fate && headOf(task)?.files.length ? task : undefined;
 }
 
+/** The task that "commit this" means: the unapplied one, or else the last to be applied. */
+export function committableTask(state: RunState): TaskState | undefined {
+  return pendingTask(state) ?? state.tasks.findLast(({ fate }) => fate === 'applied');
+}
+
 export type Phase = 'survey' | 'think' | 'act' | 'check' | 'gate' | 'ended';
 
 /** What the loop does next. */

@@ -10,6 +10,7 @@ import type { Tool } from '../../tools/tool.ts';
 import { writeTool } from '../../tools/write.ts';
 import type { Task } from '../task.ts';
 import { askTool } from './ask.ts';
+import { commitTool } from './commit.ts';
 import type { StepContext } from './context.ts';
 import { finishTool } from './finish.ts';
 import { planTool } from './plan.ts';
@@ -34,7 +35,12 @@ const forWork: AnyTool[] = [
 export function toolsFor({ run, state }: Task): AnyTool[] {
   // A question's shell is harmless only where the tree is all that it can write, and that is put back.
   const forQuestions: AnyTool[] = [readTool, searchTool, ...(run.isConfined ? [shellTool] : []), finishTool];
-  return [...(state.kind === 'ask' ? forQuestions : forWork), ...(run.recorder.state.folded ? [recallTool] : [])];
+  const hasEarlierWork = run.recorder.state.tasks.slice(0, -1).some(({ worked }) => worked);
+  const forCommits = run.options.person && run.options.project.isGit && hasEarlierWork ? [commitTool] : [];
+  return [
+    ...(state.kind === 'ask' ? forQuestions : [...forWork, ...forCommits]),
+    ...(run.recorder.state.folded ? [recallTool] : []),
+  ];
 }
 
 const specs = new Map<AnyTool, ToolSpec>();
