@@ -4,6 +4,12 @@ import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
+/** With DEV=true in the environment, Ink would load React's developer tools, which Belay does not ship. */
+const withoutDevtools = {
+  name: 'without-devtools',
+  setup: (bundler) => bundler.onLoad({ filter: /ink.build.devtools\.js$/ }, () => ({ contents: '' })),
+};
+
 await rm(`${root}dist`, { recursive: true, force: true });
 await build({
   absWorkingDir: root,
@@ -18,6 +24,7 @@ await build({
   target: 'node20.19',
   mainFields: ['module', 'main'],
   external: ['@vscode/ripgrep'],
+  plugins: [withoutDevtools],
   define: { 'process.env.NODE_ENV': '"production"' },
   // Bundled CommonJS packages still require Node's own modules.
   banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },

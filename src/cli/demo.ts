@@ -9,7 +9,7 @@ import { type ScriptedReply, scriptedModel } from '../model/scripted.ts';
 import { lines } from '../report/lines.ts';
 import { print } from '../report/print.ts';
 import { userGit } from '../workspace/git.ts';
-import type { Flags } from './flags.ts';
+import { type Flags, isAttended } from './flags.ts';
 import { unattended } from './unattended.ts';
 import { wire } from './wire.ts';
 
@@ -59,6 +59,9 @@ export async function demo(_: string[], given: Flags): Promise<number> {
       ? `${options.settings.model} works on it.`
       : 'No model is configured, so the replies are scripted. The loop, git and the tests are real.',
   ];
+  if (isAttended(flags)) {
+    return (await import('./chat.ts')).hold(options, flags, { kind: 'demo', text: task, intro: intro.join('\n') });
+  }
   print(
     [...lines('dim', intro.join('\n')), ...lines('plain', `\n> ${task}\n`)],
     flags.json ? process.stderr : process.stdout,

@@ -9,6 +9,12 @@ export interface Flags extends SettingsFlags {
   requireProof?: boolean;
 }
 
+/** Whether a person can hold a conversation here. Some CI systems give a job a terminal that nobody watches. */
+export function isAttended({ json }: Flags): boolean {
+  const isCi = !['', '0', 'false'].includes(process.env.CI ?? '');
+  return process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb' && !isCi && !json;
+}
+
 function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { assetPath } from '../core/assets.ts';
-import { withModelFlags, withRunFlags } from './flags.ts';
+import { isAttended, withModelFlags, withRunFlags } from './flags.ts';
 
 /** A command's module gives its exit code, or nothing for 0. */
 type Handler<Flags> = (args: string[], flags: Flags) => Promise<number | undefined>;
@@ -25,7 +25,11 @@ export const program = new Command('belay')
   .exitOverride()
   .showHelpAfterError('(--help shows the usage)')
   .addHelpText('after', examples('belay', 'belay run "Fix the off-by-one in the pager" --apply', 'belay demo'))
-  .action(lazily(async () => (await import('./run.ts')).run));
+  .action(
+    lazily(async () =>
+      isAttended(program.opts()) ? (await import('./chat.ts')).chat : (await import('./run.ts')).run,
+    ),
+  );
 withRunFlags(program);
 
 function command(usage: string, description: string, ...sample: string[]): Command {

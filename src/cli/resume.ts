@@ -3,7 +3,7 @@ import type { RunState } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import { exitCodes } from '../core/outcome.ts';
 import { isLive, listRuns } from '../store/runs.ts';
-import type { Flags } from './flags.ts';
+import { type Flags, isAttended } from './flags.ts';
 import { chooseRun } from './stored.ts';
 import { unattended } from './unattended.ts';
 import { wire } from './wire.ts';
@@ -14,8 +14,14 @@ function isUnfinished({ tasks }: RunState): boolean {
   return task !== undefined && !task.fate && outcome !== 'verified' && outcome !== 'answered';
 }
 
+/** Whether the latest task can go on with nothing more said. */
+function wasCutShort({ tasks }: RunState): boolean {
+  return ['interrupted', 'error', 'budget'].includes(tasks.at(-1)?.receipt?.outcome ?? 'interrupted');
+}
+
 export async function resume(args: string[], flags: Flags): Promise<number> {
-  const options = await wire(flags);
+  const isChat = isAttended(flags);
+  const options = await wire(flags, { needsModel: !isChat });
   const { project } = options;
   // `belay resume "a message"` names no run.
   const [first = ''] = args;
@@ -23,8 +29,16 @@ export async function resume(args: string[], flags: Flags): Promise<number> {
     /^\w{1,6}$/.test(first) && (args.length === 1 || listRuns(project.root).some((id) => id.startsWith(first)));
   const message = args.slice(namesRun ? 1 : 0).join(' ');
   const fits = (run: RunState) =>
-    !isLive(project.root, run.run) && (message ? run.tasks.length > 0 : isUnfinished(run));
+    !isLive(project.root, run.run) && (message || isChat ? run.tasks.length > 0 : isUnfinished(run));
   const stored = chooseRun(project, namesRun ? first : undefined, fits, 'There is no unfinished run to resume.');
+  if (isChat) {
+    const opening = {
+      run: stored.run,
+      text: message,
+      isUnfinished: isUnfinished(stored) && (Boolean(message) || wasCutShort(stored)),
+    };
+    return (await import('./chat.ts')).hold(options, flags, { kind: 'resume', ...opening });
+  }
   if (!isUnfinished(stored) && !message) {
     throw new UsageError(`Run ${stored.run} is finished. Give it a new task: belay resume ${stored.run} "<task>"`);
   }

@@ -1,0 +1,247 @@
+import { messageOf } from '../core/errors.ts';
+import { printable } from '../core/text.ts';
+import { drawLiveArea, inputColumns } from './components/live-area.tsx';
+import { SPINNER_MS, type Standing } from './components/progress.tsx';
+import { type Answer, Dialog, type Question } from './dialog.ts';
+import type { Vocabulary } from './editor/completion.ts';
+import { type Editor, emptyEditor, press, textOf, withMenu, withText } from './editor/editor.ts';
+import type { InputHistory } from './editor/history.ts';
+import { Pager, type Pages } from './pager.ts';
+import type { Key } from './terminal/keys.ts';
+import { type Size, type Streams, Terminal } from './terminal/terminal.ts';
+import { item, style } from './text/style.ts';
+
+/** What the screen shows of a conversation, and where the user's intents go. */
+export interface Controller {
+  /** Called once a frame. It may print. */
+  view(): { standing: Standing; facts: string[]; placeholder: string };
+  vocabulary(draft: string): Vocabulary;
+  submit(line: string): void;
+  /** False if nothing was going on. */
+  interrupt(): boolean;
+  /** False if the key is none of its own. */
+  shortcut(name: string): boolean;
+  quit(): void;
+}
+
+const FRAME_MS = 30;
+
+/** The screen and the keyboard: it prints, asks, and routes each key to the pager, a question or the input. */
+export class App {
+  readonly terminal: Terminal;
+  private editor: Editor = emptyEditor;
+  private dialogs: Dialog[] = [];
+  private pager: Pager | undefined;
+  private mayQuit = false;
+  private isDismissed = false;
+  private timer: NodeJS.Timeout | undefined;
+  private dueAt = Infinity;
+
+  constructor(
+    private readonly controller: Controller,
+    private readonly history: InputHistory,
+    streams: Streams = [process.stdin, process.stdout],
+  ) {
+    this.terminal = new Terminal({ onKey: (key) => this.onKey(key), onStale: () => this.refresh(0) }, ...streams);
+  }
+
+  get size(): Size {
+    return this.terminal.size;
+  }
+
+  open(): void {
+    this.terminal.take();
+    this.draw();
+  }
+
+  /** Closes the pager and every question, now and from now on. */
+  dismiss(): void {
+    this.isDismissed = true;
+    this.pager?.close();
+    for (const dialog of this.dialogs) dialog.close(undefined);
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    // No later request for a frame is due before this one.
+    this.dueAt = -Infinity;
+    this.terminal.release();
+  }
+
+  send(line: string): void {
+    this.history.add(line);
+    this.controller.submit(line);
+  }
+
+  print(lines: string[]): void {
+    this.terminal.print(lines);
+    if (lines.length) this.refresh();
+  }
+
+  /** A remark of Belay's own. */
+  say(text: string, mark = style.dim('·')): void {
+    this.print(['', ...item(`${mark} `, printable(text), this.size.columns)]);
+  }
+
+  warn(error: unknown): void {
+    this.say(messageOf(error), style.red('✗'));
+  }
+
+  /** Asks for a frame within `ms`. Many requests make one frame. */
+  refresh(ms = FRAME_MS): void {
+    if (performance.now() + ms >= this.dueAt) return;
+    clearTimeout(this.timer);
+    this.dueAt = performance.now() + ms;
+    this.timer = setTimeout(() => this.draw(), ms);
+  }
+
+  /** Settles when the user closes it. */
+  page(pages: Pages): Promise<void> {
+    if (this.isDismissed) return Promise.resolve();
+    return new Promise((resolve) => {
+      this.pager = new Pager(pages, () => {
+        this.pager = undefined;
+        this.showDialog();
+        resolve();
+      });
+      this.refresh(0);
+    });
+  }
+
+  /** Puts text before whatever the user has typed. */
+  handBack(text: string): void {
+    this.editor = withText(this.editor, [text, textOf(this.editor)].filter(Boolean).join('\n'));
+    this.refresh();
+  }
+
+  /** Call when the vocabulary has changed. */
+  suggestAgain(): void {
+    this.editor = withMenu(this.editor, this.controller.vocabulary(this.editor.buffer.text));
+    this.refresh(0);
+  }
+
+  ask<Value = never>(question: Question<Value>): Promise<Answer<Value>> {
+    if (this.isDismissed || question.signal?.aborted) return Promise.resolve(undefined);
+    return new Promise((resolve) => {
+      const abort = () => dialog.close(undefined);
+      const dialog = new Dialog(question, (answer) => {
+        question.signal?.removeEventListener('abort', abort);
+        this.dialogs = this.dialogs.filter((other) => other !== dialog);
+        if (!question.unprompted) this.editor = emptyEditor;
+        this.showDialog();
+        resolve(answer);
+      });
+      question.signal?.addEventListener('abort', abort);
+      if (question.draft) this.editor = withText(emptyEditor, question.draft);
+      if (question.unprompted) this.terminal.ring();
+      if (this.dialogs.push(dialog as Dialog) === 1) this.showDialog();
+    });
+  }
+
+  private showDialog(): void {
+    this.dialogs[0]?.appear(this.editor.buffer.text);
+    this.refresh(0);
+  }
+
+  private draw(): void {
+    clearTimeout(this.timer);
+    const { standing, facts, placeholder } = this.controller.view();
+    this.dueAt = Infinity;
+    const [dialog] = this.dialogs;
+    if (this.pager) {
+      this.terminal.paintFullScreen(
+        this.pager.view(this.size, dialog?.question.unprompted ? 'A question is waiting' : undefined),
+      );
+      return;
+    }
+    const hint = this.hint(dialog);
+    const view = {
+      standing,
+      dialog,
+      editor: this.editor,
+      facts: hint ? [hint] : facts,
+      placeholder: dialog ? (dialog.question.placeholder ?? '') : placeholder,
+    };
+    this.terminal.paint(drawLiveArea(view, this.size));
+    if (dialog ? dialog.isQuiet : standing.work) this.refresh(SPINNER_MS);
+  }
+
+  private hint(dialog: Dialog | undefined): string | undefined {
+    const { search, buffer } = this.editor;
+    if (this.mayQuit) return 'Ctrl-C again quits';
+    if (search)
+      return `History search${search.query && search.found === undefined ? ', no match' : ''}: ${search.query}`;
+    if (!dialog) return buffer.text.startsWith('!') ? 'Shell command, run in your checkout' : undefined;
+    if (buffer.text && !dialog.isListening) return 'Send or clear your text, then answer';
+    return dialog.options.length ? '↑↓ or a number, then Enter · Esc backs out' : 'Enter goes on · Esc backs out';
+  }
+
+  private onKey(key: Key): void {
+    const mayQuit = this.mayQuit;
+    this.mayQuit = false;
+    this.refresh(0);
+    if (this.pager) this.pager.press(key, this.size);
+    else if (this.editor.search) this.type(key);
+    else if (key.name === 'ctrl+c') this.cancel(mayQuit);
+    else if (!this.command(key.name)) this.type(key);
+  }
+
+  private cancel(mayQuit: boolean): void {
+    const [dialog] = this.dialogs;
+    const hasText = this.editor.buffer.text !== '';
+    if (mayQuit) this.controller.quit();
+    else if (dialog && hasText) this.clearText();
+    else if (dialog) dialog.close(undefined);
+    else if (!this.controller.interrupt() && hasText) this.clearText();
+    else this.mayQuit = true;
+  }
+
+  private clearText(): void {
+    this.editor = withText(this.editor, '');
+    this.showDialog();
+  }
+
+  /** False if the key is for the input. */
+  private command(name: string): boolean {
+    const [dialog] = this.dialogs;
+    const isEmpty = !this.editor.buffer.text;
+    if (name === 'escape' && !this.editor.menu) dialog ? dialog.close(undefined) : this.controller.interrupt();
+    else if (name === 'ctrl+d' && isEmpty) this.controller.quit();
+    else if ((name === 'up' || name === 'down') && isEmpty && dialog?.options.length)
+      dialog.move(name === 'up' ? -1 : 1);
+    else if (name === 'ctrl+g' && !dialog?.question.secret) this.editExternally().catch((error) => this.warn(error));
+    else if (name === 'ctrl+l') this.terminal.scrollAway();
+    else if (name === 'ctrl+z') void this.terminal.lend(() => process.kill(0, 'SIGTSTP'));
+    else return this.controller.shortcut(name);
+    return true;
+  }
+
+  private type(key: Key): void {
+    const [dialog] = this.dialogs;
+    // An answer to the user's own request, such as a key or a URL, is neither completed nor remembered.
+    const isField = dialog !== undefined && !dialog.question.unprompted;
+    const vocabulary = isField
+      ? { commands: [], files: [] }
+      : this.controller.vocabulary(this.editor.buffer.text + key.text);
+    const { editor, submitted } = press(this.editor, key, {
+      ...vocabulary,
+      history: isField ? [] : this.history.entries,
+      columns: inputColumns(this.size),
+    });
+    this.editor = editor;
+    const isCommand = submitted?.startsWith('/') && !isField;
+    if (dialog?.isListening && submitted !== undefined && !isCommand) {
+      dialog.answer(submitted);
+      return;
+    }
+    dialog?.passedOver(editor.buffer.text);
+    if (submitted) this.send(submitted);
+  }
+
+  private async editExternally(): Promise<void> {
+    const { editExternally } = await import('./editor/external.ts');
+    const text = await this.terminal.lend(() => editExternally(textOf(this.editor)));
+    this.editor = withText(this.editor, text);
+    this.showDialog();
+  }
+}

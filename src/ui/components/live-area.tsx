@@ -1,0 +1,56 @@
+import { Box, renderToString } from 'ink';
+import type { Dialog } from '../dialog.ts';
+import { bufferOf } from '../editor/buffer.ts';
+import type { Editor } from '../editor/editor.ts';
+import { layOut } from '../editor/layout.ts';
+import type { Frame } from '../terminal/screen.ts';
+import type { Size } from '../terminal/terminal.ts';
+import { Choices } from './choices.tsx';
+import { Input, MENU_ROWS, Menu, PROMPT_WIDTH } from './input.tsx';
+import { Progress, type Standing } from './progress.tsx';
+import { windowStart } from './rows.tsx';
+import { StatusLine } from './status-line.tsx';
+
+export interface LiveView {
+  standing: Standing;
+  dialog: Dialog | undefined;
+  facts: string[];
+  editor: Editor;
+  placeholder: string;
+}
+
+export function inputColumns({ columns }: Size): number {
+  return Math.max(columns - PROMPT_WIDTH, 2);
+}
+
+/** Everything below the transcript. It is shorter than the window, whatever it holds. */
+export function drawLiveArea({ standing, dialog, facts, editor, placeholder }: LiveView, size: Size): Frame {
+  const draft = editor.buffer.text;
+  const buffer = dialog?.question.secret ? bufferOf('•'.repeat(draft.length)) : editor.buffer;
+  const { rows, cursor } = layOut(buffer, inputColumns(size));
+  const inputHeight = Math.min(rows.length, Math.ceil(size.rows / 3));
+  const first = windowStart(rows.length, cursor.row, inputHeight);
+  const mostLines = Math.max(size.rows - 1, 1);
+
+  const lines = renderToString(
+    <Box flexDirection="column">
+      {dialog ? (
+        <Choices dialog={dialog} draft={draft} mostOptions={Math.max(size.rows - 10, 3)} />
+      ) : (
+        <Progress standing={{ ...standing, reply: standing.reply.slice(-mostLines) }} />
+      )}
+      <Box marginTop={standing.proof.length && !dialog ? 0 : 1}>
+        <StatusLine facts={facts} columns={size.columns} />
+      </Box>
+      <Input rows={rows.slice(first, first + inputHeight)} placeholder={draft ? undefined : placeholder} />
+      {editor.menu && <Menu menu={editor.menu} />}
+    </Box>,
+    { columns: size.columns },
+  )
+    .split('\n')
+    .slice(-mostLines);
+
+  const menuHeight = Math.min(editor.menu?.suggestions.length ?? 0, MENU_ROWS);
+  const row = lines.length - menuHeight - inputHeight + cursor.row - first;
+  return { lines, cursor: { row: Math.max(row, 0), column: PROMPT_WIDTH + cursor.column } };
+}

@@ -1,0 +1,177 @@
+import type { RunOptions } from '../agent/run.ts';
+import type { Session } from '../agent/session.ts';
+import { emptyState, type RunState } from '../agent/state.ts';
+import { modelSecrets, openModel } from '../model/open.ts';
+import { Activity } from './activity.ts';
+import { App } from './app.ts';
+import { type Command, parseCommand, shell } from './commands.ts';
+import { controllerOf } from './controller.ts';
+import type { Question } from './dialog.ts';
+import { InputHistory } from './editor/history.ts';
+import { terminalPerson } from './person.ts';
+import type { ModelChoice } from './setup.ts';
+import type { Streams } from './terminal/terminal.ts';
+import { loadHighlighter } from './text/highlight.ts';
+import { Transcript, userLines } from './transcript.ts';
+import { doTask, replay } from './turn.ts';
+
+/** The user's side of a session. It does what they ask one thing at a time, in the order that they asked. */
+export class Conversation {
+  readonly app: App;
+  readonly transcript: Transcript;
+  readonly activity = new Activity();
+  /** Lines that wait for the present work to end. */
+  readonly queue: string[] = [];
+  /** Settles once the user has left and all work has stopped. */
+  readonly ended: Promise<void>;
+  /** Made at the first need, so that an idle launch is quick and stores no run. */
+  current: Session | undefined;
+  isPlanning = false;
+  /** What Belay is doing outside a task. */
+  choreLabel: string | undefined;
+  private busy: Promise<void> | undefined;
+  private opening: Promise<Session> | undefined;
+  private isWorking = false;
+  private isLeaving = false;
+  private offered: AbortController | undefined;
+  private end = (): void => {};
+
+  constructor(
+    readonly options: RunOptions,
+    streams?: Streams,
+  ) {
+    this.app = new App(controllerOf(this), new InputHistory(options.project.root), streams);
+    this.transcript = new Transcript(this.app);
+    this.ended = new Promise((resolve) => {
+      this.end = resolve;
+    });
+  }
+
+  get state(): RunState {
+    return this.current?.state ?? emptyState;
+  }
+
+  /** Whether a task is running. */
+  get isOnTask(): boolean {
+    return this.isWorking && !this.choreLabel;
+  }
+
+  async session(): Promise<Session> {
+    this.opening ??= this.open(undefined);
+    this.current = await this.opening.catch((error) => {
+      this.opening = undefined;
+      throw error;
+    });
+    return this.current;
+  }
+
+  /** Leaves the session for a stored one or, with no id, for a new one. */
+  async switchTo(run: string | undefined): Promise<void> {
+    const [left, next] = [this.current, run ? await this.open(run) : undefined];
+    this.current = next;
+    this.opening = next && Promise.resolve(next);
+    this.isPlanning = false;
+    if (next) replay(this, next);
+    await left?.close();
+  }
+
+  async useModel(choice: ModelChoice): Promise<void> {
+    const model = await openModel({ ...this.options.settings, ...choice });
+    Object.assign(this.options.settings, choice);
+    Object.assign(this.options.modelSecrets, modelSecrets(this.options.settings));
+    this.current?.setModel(model, this.options.modelSecrets);
+  }
+
+  submit(line: string): void {
+    try {
+      const parsed = parseCommand(line);
+      if (parsed?.command.anytime) this.perform(line, parsed).catch((error) => this.app.warn(error));
+      else if (this.isOnTask && !parsed && !line.startsWith('!')) this.current?.steer(line);
+      else this.enqueue(line);
+    } catch (error) {
+      this.app.warn(error);
+    }
+  }
+
+  /** Runs a flow of work and questions, and then the lines that were sent meanwhile. */
+  start(flow: () => Promise<unknown>): void {
+    this.busy = Promise.resolve()
+      .then(flow)
+      .catch((error) => this.app.warn(error))
+      .then(() => {
+        this.busy = undefined;
+        this.app.refresh();
+        this.next();
+      });
+  }
+
+  /** Work that shows a spinner, and that Esc stops. Without a label, it is a task. */
+  async work<Result>(label: string | undefined, run: (session: Session) => Promise<Result>): Promise<Result> {
+    const session = await this.session();
+    if (this.isLeaving) throw new Error('The conversation is over.');
+    [this.isWorking, this.choreLabel] = [true, label];
+    this.activity.reset();
+    this.app.refresh(0);
+    try {
+      return await run(session);
+    } finally {
+      [this.isWorking, this.choreLabel] = [false, undefined];
+    }
+  }
+
+  /** A question that the user may pass over by saying something else, which then comes next. */
+  async offer<Value>(question: Question<Value>): Promise<Value | undefined> {
+    if (this.queue.length) return undefined;
+    this.offered = new AbortController();
+    const answer = await this.app.ask({ ...question, signal: this.offered.signal });
+    if (answer && 'text' in answer) this.app.send(answer.text);
+    return answer && 'value' in answer ? answer.value : undefined;
+  }
+
+  /** False if nothing was going on. */
+  interrupt(): boolean {
+    if (this.isWorking) this.current?.interrupt();
+    if (this.queue.length) this.app.handBack(this.queue.splice(0).join('\n'));
+    return this.isWorking;
+  }
+
+  quit(): void {
+    if (this.isLeaving) return;
+    this.isLeaving = true;
+    this.interrupt();
+    this.app.dismiss();
+    void Promise.resolve(this.busy).then(this.end);
+  }
+
+  private enqueue(line: string): void {
+    this.queue.push(line);
+    this.offered?.abort();
+    this.next();
+  }
+
+  private next(): void {
+    const line = this.busy || this.isLeaving ? undefined : this.queue.shift();
+    if (line !== undefined) this.start(async () => this.perform(line, parseCommand(line)));
+  }
+
+  private async perform(line: string, parsed: { command: Command; argument: string } | undefined): Promise<void> {
+    if (!parsed && !line.startsWith('!')) return doTask(this, line);
+    // A task to plan shows as a task.
+    const isTask = parsed?.command.name === '/plan' && parsed.argument;
+    if (!isTask) this.transcript.printApart(userLines(line, this.app.size.columns));
+    await (parsed ? parsed.command.run(this, parsed.argument) : shell(this, line.slice(1).trim()));
+  }
+
+  private async open(resume: string | undefined): Promise<Session> {
+    const [{ Session }] = await Promise.all([import('../agent/session.ts'), loadHighlighter()]);
+    const person = terminalPerson(this.app, () => this.interrupt());
+    const session = new Session({ ...this.options, person, resume });
+    session.subscribe((event) => {
+      // The question and its answer are on the screen already.
+      if (event.type !== 'tool' || event.name !== 'ask') this.transcript.show(event);
+      this.activity.note(event);
+      this.app.refresh();
+    });
+    return session;
+  }
+}

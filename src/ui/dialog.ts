@@ -1,0 +1,85 @@
+export interface Option<Value> {
+  label: string;
+  value: Value;
+  /** Typing one of these picks it, as its number does. */
+  words?: string[];
+}
+
+export interface Question<Value> {
+  title: string;
+  options?: Option<Value>[];
+  /** The option that Enter takes. */
+  initial?: number;
+  /** What typed text means. Without this, only an option answers. */
+  placeholder?: string;
+  /** Text to start from. */
+  draft?: string;
+  secret?: boolean;
+  /** It opens by itself, when the user may be typing something else. */
+  unprompted?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Undefined if the user backed out, or the signal aborted. */
+export type Answer<Value> = { value: Value } | { text: string } | undefined;
+
+/** Keys pressed this soon after a question opens were not meant for it. */
+const QUIET_MS = 500;
+
+/** An open question. It shares the input with the conversation, and decides which of them a line is for. */
+export class Dialog<Value = unknown> {
+  private highlighted: number;
+  private readyAt = 0;
+  /** The text in the input was begun before the user could have read the question. */
+  private typedAhead = false;
+
+  constructor(
+    readonly question: Question<Value>,
+    readonly close: (answer: Answer<Value>) => void,
+  ) {
+    this.highlighted = question.initial ?? 0;
+  }
+
+  get options(): Option<Value>[] {
+    return this.question.options ?? [];
+  }
+
+  get isQuiet(): boolean {
+    return performance.now() < this.readyAt;
+  }
+
+  get isListening(): boolean {
+    return !this.isQuiet && !this.typedAhead;
+  }
+
+  /** Call when it comes into view. */
+  appear(draft: string): void {
+    if (!this.question.unprompted) return;
+    this.readyAt = performance.now() + QUIET_MS;
+    this.typedAhead = draft !== '';
+  }
+
+  /** Call after each key that went to the input instead. */
+  passedOver(draft: string): void {
+    if (!this.isListening) this.appear(draft);
+  }
+
+  move(step: number): void {
+    this.highlighted = (this.highlighted + step + this.options.length) % this.options.length;
+  }
+
+  /** The index of the option that Enter would take, or -1. */
+  choiceFor(draft: string): number {
+    if (!this.isListening) return -1;
+    const word = draft.trim().toLowerCase();
+    if (!word) return this.highlighted;
+    return this.options.findIndex((option, index) => word === String(index + 1) || option.words?.includes(word));
+  }
+
+  /** Closes it, if the line is an answer. */
+  answer(line: string): void {
+    const option = this.options[this.choiceFor(line)];
+    if (option) this.close({ value: option.value });
+    else if (this.question.placeholder !== undefined && (line || !this.options.length)) this.close({ text: line });
+  }
+}

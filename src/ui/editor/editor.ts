@@ -1,0 +1,141 @@
+import { printable } from '../../core/text.ts';
+import type { Key } from '../terminal/keys.ts';
+import { bufferOf, edits, insert, replace, type TextBuffer } from './buffer.ts';
+import { type Completion, complete, type Vocabulary } from './completion.ts';
+import { moveByRow } from './layout.ts';
+import { fold, labelEnding, type Pastes, unfold } from './pastes.ts';
+
+/** The state of the input. Keys turn one state into the next, and nothing here touches the terminal. */
+export interface Editor {
+  buffer: TextBuffer;
+  pastes: Pastes;
+  /** Earlier buffers, for undo. */
+  past: TextBuffer[];
+  /** While an entry of the history shows: how far back it is, and what was being typed. */
+  recall?: { back: number; draft: TextBuffer };
+  /** `found` is an index into the history. */
+  search?: { query: string; found: number | undefined; draft: TextBuffer };
+  menu?: Completion & { selected: number };
+}
+
+export interface Surroundings extends Vocabulary {
+  /** Oldest first. */
+  history: string[];
+  columns: number;
+}
+
+export interface Pressed {
+  editor: Editor;
+  submitted?: string;
+}
+
+const MOST_UNDOS = 100;
+
+export const emptyEditor: Editor = { buffer: bufferOf(''), pastes: {}, past: [] };
+
+export function textOf(editor: Editor): string {
+  return unfold(editor.buffer.text, editor.pastes);
+}
+
+function changed({ buffer, pastes, past }: Editor, next: TextBuffer): Editor {
+  return { buffer: next, pastes, past: next.text === buffer.text ? past : [...past.slice(-MOST_UNDOS), buffer] };
+}
+
+/** Replaces all of the text. */
+export function withText(editor: Editor, text: string): Editor {
+  const { shown, pastes } = fold(text, editor.pastes);
+  return { ...changed(editor, bufferOf(shown, editor.buffer.killed)), pastes };
+}
+
+export function withMenu(editor: Editor, vocabulary: Vocabulary): Editor {
+  const completion = complete(editor.buffer, vocabulary);
+  return { ...editor, menu: completion.suggestions.length ? { ...completion, selected: 0 } : undefined };
+}
+
+function edit(editor: Editor, { name, text }: Key): Editor {
+  const { buffer } = editor;
+  if (name === 'text' || name === 'paste') {
+    const { shown, pastes } = fold(text, editor.pastes);
+    const next = { ...changed(editor, insert(buffer, shown)), pastes };
+    // Undo takes back a word at a time.
+    return name === 'text' && /\S$/.test(buffer.text.slice(0, buffer.cursor)) ? { ...next, past: editor.past } : next;
+  }
+  if (name === 'ctrl+_')
+    return { pastes: editor.pastes, buffer: editor.past.at(-1) ?? buffer, past: editor.past.slice(0, -1) };
+  const label = name === 'backspace' && labelEnding(buffer.text.slice(0, buffer.cursor), editor.pastes);
+  if (label) return changed(editor, replace(buffer, buffer.cursor - label.length, buffer.cursor, ''));
+  return changed(editor, edits.get(name)?.(buffer) ?? buffer);
+}
+
+function recall(editor: Editor, history: string[], step: -1 | 1): Editor {
+  const back = (editor.recall?.back ?? 0) - step;
+  const draft = editor.recall?.draft ?? editor.buffer;
+  if (back === 0) return changed(editor, draft);
+  const entry = history[history.length - back];
+  return entry === undefined ? editor : { ...withText(editor, entry), recall: { back, draft } };
+}
+
+function moveVertically(editor: Editor, { history, columns }: Surroundings, step: -1 | 1): Editor {
+  // An entry that was only recalled is stepped over whole.
+  const buffer = editor.recall ? undefined : moveByRow(editor.buffer, columns, step);
+  return buffer ? { ...editor, buffer } : recall(editor, history, step);
+}
+
+function searchBack(editor: Editor, history: string[], query: string, before: number): Editor {
+  const draft = editor.search?.draft ?? editor.buffer;
+  const matches = (entry: string, index: number) => index < before && entry.toLowerCase().includes(query.toLowerCase());
+  const found = history.findLastIndex(matches);
+  const entry = query ? history[found] : undefined;
+  if (entry === undefined) return { ...editor, search: { query, found: undefined, draft } };
+  return { ...withText(editor, entry), search: { query, found, draft } };
+}
+
+function pressInSearch(editor: Editor, { name, text }: Key, history: string[]): Editor | undefined {
+  if (!editor.search) return name === 'ctrl+r' ? searchBack(editor, history, '', 0) : undefined;
+  const { query, found, draft } = editor.search;
+  if (name === 'text') return searchBack(editor, history, query + printable(text), history.length);
+  if (name === 'backspace') return searchBack(editor, history, [...query].slice(0, -1).join(''), history.length);
+  if (name === 'escape' || name === 'ctrl+c') return changed(editor, draft);
+  if (name !== 'ctrl+r') return edit(editor, { name, text });
+  const older = searchBack(editor, history, query, found ?? 0);
+  return older.search?.found === undefined ? editor : older;
+}
+
+function stepOf(name: string): -1 | 1 | undefined {
+  if (name === 'up' || name === 'ctrl+p') return -1;
+  return name === 'down' || name === 'ctrl+n' ? 1 : undefined;
+}
+
+function submit(editor: Editor): Pressed {
+  const { buffer } = editor;
+  if (buffer.text[buffer.cursor - 1] === '\\') {
+    return { editor: changed(editor, replace(buffer, buffer.cursor - 1, buffer.cursor, '\n')) };
+  }
+  return { editor: { ...emptyEditor, buffer: bufferOf('', buffer.killed) }, submitted: textOf(editor).trim() };
+}
+
+function pressInMenu(editor: Editor, name: string): Pressed | undefined {
+  const { menu, buffer } = editor;
+  if (!menu) return undefined;
+  const count = menu.suggestions.length;
+  const step = stepOf(name);
+  if (step) return { editor: { ...editor, menu: { ...menu, selected: (menu.selected + step + count) % count } } };
+  if (name === 'escape') return { editor: changed(editor, buffer) };
+  if (name !== 'tab' && name !== 'enter') return undefined;
+  const word = printable(menu.suggestions[menu.selected]?.text ?? '');
+  const completed = changed(editor, replace(buffer, menu.from, buffer.cursor, `${word} `));
+  const wasComplete = word === buffer.text.slice(menu.from, buffer.cursor);
+  return name === 'enter' && (wasComplete || word.startsWith('/')) ? submit(completed) : { editor: completed };
+}
+
+export function press(editor: Editor, key: Key, surroundings: Surroundings): Pressed {
+  const searched = pressInSearch(editor, key, surroundings.history);
+  if (searched) return { editor: searched };
+  const chosen = pressInMenu(editor, key.name);
+  if (chosen) return chosen;
+  if (key.name === 'enter') return submit(editor);
+  const step = stepOf(key.name);
+  if (step) return { editor: moveVertically(editor, surroundings, step) };
+  const next = edit(editor, key);
+  return { editor: key.name === 'text' || key.name === 'backspace' ? withMenu(next, surroundings) : next };
+}

@@ -1,0 +1,104 @@
+import { UsageError } from '../core/errors.ts';
+import { resolveEndpoint } from '../model/endpoint.ts';
+import { type Preset, presets } from '../model/presets.ts';
+import { keysPath, readKey, saveKey } from '../store/keys.ts';
+import { saveSetting } from '../store/settings.ts';
+import { userSettingsPath } from '../store/settings-file.ts';
+import type { Settings } from '../store/settings-schema.ts';
+import type { App } from './app.ts';
+import type { Question } from './dialog.ts';
+
+export interface ModelChoice {
+  model: string;
+  baseUrl: string | undefined;
+}
+
+class BackedOut extends Error {}
+
+/** Asks until `faultOf` finds nothing wrong. */
+async function askText(
+  app: App,
+  question: Question<never>,
+  faultOf: (text: string) => string | false,
+): Promise<string> {
+  const answer = await app.ask(question);
+  if (!answer || !('text' in answer)) throw new BackedOut();
+  const fault = faultOf(answer.text);
+  if (!fault) return answer.text;
+  app.warn(fault);
+  return askText(app, question, faultOf);
+}
+
+const keyInEnvironment = (preset: Preset): string | undefined =>
+  preset.keyVariables.find((name) => process.env[name]?.trim());
+
+async function askProvider(app: App, { baseUrl }: Settings): Promise<Preset | undefined> {
+  const noteOf = (preset: Preset) => {
+    if (keyInEnvironment(preset)) return ` (${keyInEnvironment(preset)} is set)`;
+    return preset.local ? ' (on this machine)' : '';
+  };
+  const options = [
+    ...presets.map((preset) => ({ label: preset.label + noteOf(preset), value: preset })),
+    { label: 'Another OpenAI-compatible server', value: undefined },
+  ];
+  const initial = baseUrl ? presets.length : Math.max(presets.findIndex(keyInEnvironment), 0);
+  const answer = await app.ask({ title: 'Where does your model run?', options, initial });
+  if (!answer || !('value' in answer)) throw new BackedOut();
+  return answer.value;
+}
+
+function askUrl(app: App, draft: string | undefined): Promise<string> {
+  const question = { title: 'What is the server’s base URL?', placeholder: 'http://localhost:8000/v1', draft };
+  return askText(
+    app,
+    question,
+    (url) => !(/^https?:\/\//.test(url) && URL.canParse(url)) && 'The URL must start with http:// or https://.',
+  );
+}
+
+async function askModel(app: App, preset: Preset | undefined): Promise<string> {
+  const placeholder = preset ? `Its name, or Enter for ${preset.example}` : 'Its name, as the server knows it';
+  const name = await askText(
+    app,
+    { title: 'Which model?', placeholder },
+    (text) => !text && !preset && 'The model needs a name.',
+  );
+  return preset ? `${preset.id}/${name.replace(`${preset.id}/`, '') || preset.example}` : name;
+}
+
+async function askKey(app: App, owner: string, isNeeded: boolean): Promise<void> {
+  const without = readKey(owner)
+    ? ', or Enter to keep the stored one'
+    : isNeeded
+      ? ''
+      : ', or Enter if the server needs none';
+  const question = { title: 'What is your API key?', placeholder: `Paste it${without}`, secret: true };
+  const key = await askText(app, question, (text) => {
+    if (/[^!-~]/.test(text)) return 'That holds a space or a character that no key has. Copy it again.';
+    return !text && !without && 'This provider needs a key.';
+  });
+  if (!key) return;
+  saveKey(owner, key);
+  app.say(`The key is stored in ${keysPath()}, readable by you alone.`);
+}
+
+/** Asks for a provider, a model and a key, and stores them. Undefined if the user backs out. */
+export async function guideSetup(app: App, settings: Settings): Promise<ModelChoice | undefined> {
+  try {
+    const preset = await askProvider(app, settings);
+    const baseUrl = preset ? undefined : await askUrl(app, settings.baseUrl);
+    const model = await askModel(app, preset);
+    if (baseUrl) await askKey(app, baseUrl, false);
+    else if (preset && !preset.local && !keyInEnvironment(preset)) await askKey(app, preset.id, true);
+    resolveEndpoint({ ...settings, model, baseUrl });
+    saveSetting('user', 'model', model);
+    saveSetting('user', 'baseUrl', baseUrl);
+    app.say(`Saved ${model} in ${userSettingsPath()}. /model changes it.`);
+    return { model, baseUrl };
+  } catch (error) {
+    if (error instanceof BackedOut) return undefined;
+    if (!(error instanceof UsageError)) throw error;
+    app.warn(error);
+    return guideSetup(app, settings);
+  }
+}

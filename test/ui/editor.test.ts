@@ -1,0 +1,116 @@
+import { appendFileSync, readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import stringWidth from 'string-width';
+import { expect, test } from 'vitest';
+import { projectDir } from '../../src/store/paths.ts';
+import { edits, graphemes } from '../../src/ui/editor/buffer.ts';
+import { emptyEditor, press, textOf } from '../../src/ui/editor/editor.ts';
+import { InputHistory } from '../../src/ui/editor/history.ts';
+import { layOut } from '../../src/ui/editor/layout.ts';
+
+const surroundings = {
+  history: ['fix the parser', 'add a flag', 'fix the\nlexer'],
+  commands: [{ text: '/check' }, { text: '/clear' }, { text: '/diff' }],
+  files: ['docs/adding.md', 'src/add.js', 'src/pad/dir.js', 'my notes.txt', 'bad\x1b[2J.txt'],
+  columns: 20,
+};
+
+/** `<name>` is a key, and other strings are typed. */
+const keyOf = (step) =>
+  typeof step !== 'string'
+    ? step
+    : /^<.+>$/.test(step)
+      ? { name: step.slice(1, -1), text: '' }
+      : { name: 'text', text: step };
+const after = (...steps) =>
+  steps.reduce(({ editor }, step) => press(editor, keyOf(step), surroundings), { editor: emptyEditor });
+const shown = ({ editor: { buffer } }) => `${buffer.text.slice(0, buffer.cursor)}|${buffer.text.slice(buffer.cursor)}`;
+const paste = (text) => ({ name: 'paste', text });
+
+test.each([
+  [['one two', '<ctrl+a>', '<alt+f>'], 'one| two'],
+  [['src/add.js', '<alt+backspace>'], 'src/add.|'],
+  [['see src/add.js ', '<ctrl+w>'], 'see |'],
+  [['one two', '<alt+b>', '<ctrl+k>', '<home>', '<ctrl+y>'], 'two|one '],
+  [['one', '<ctrl+j>', 'two', '<ctrl+u>'], 'one\n|'],
+  [['one\\', '<enter>', 'two', '<up>'], 'one|\ntwo'],
+  [['teh', '<ctrl+t>'], 'the|'],
+  [['one', ' ', 't', 'wo', '<ctrl+_>'], 'one |'],
+  [['a👨‍👩‍👧b', '<left>', '<backspace>'], 'a|b'],
+  [['e\u0301世', '<home>', '<delete>'], '|世'],
+  [['世界', '<ctrl+j>', 'abc', '<up>'], '世|界\nabc'],
+  [['draft', '<up>', '<up>'], 'add a flag|'],
+  [['draft', '<up>', '<up>', '<down>', '<down>'], 'draft|'],
+  [['<ctrl+r>', 'FIX', '<ctrl+r>', '<ctrl+r>', '<enter>'], 'fix the parser|'],
+  [['draft', '<ctrl+r>', 'flag', '<escape>'], 'draft|'],
+  [['/c', '<down>', '<tab>'], '/clear |'],
+  [['see @add', '<enter>'], 'see @src/add.js |'],
+  [['@spd', '<tab>'], '@src/pad/dir.js |'],
+  [['@notes', '<tab>'], '@"my notes.txt" |'],
+  [['@bad', '<tab>'], '@"bad\\u001b[2J.txt" |'],
+  [['me@add', '<tab>'], 'me@add|'],
+  [[paste('a\r\nb\rc\x1b[31m')], 'a\nb\nc|'],
+])('%j gives %j', (steps, expected) => {
+  const result = after(...steps);
+  expect([shown(result), result.submitted]).toEqual([expected, undefined]);
+});
+
+test('Enter runs a command from its first letters', () => {
+  expect(after('/d', '<enter>').submitted).toBe('/diff');
+});
+
+test('a long paste is one label, which goes with one Backspace and is sent in full', () => {
+  const log = Array.from({ length: 3000 }, (_, line) => `$& line ${line}`).join('\n');
+  expect(shown(after('see ', paste(log)))).toBe('see [paste 1: 3,000 lines]|');
+  expect(after('see ', paste(log), '<enter>').submitted).toBe(`see ${log}`);
+  expect(textOf(after('see ', paste(log), '<backspace>').editor)).toBe('see ');
+});
+
+const piece = fc.constantFrom('a', 'word ', ' ', '世', '👍🏽', '🇯', '🇵', '\u200d', '👩', '\u0301', '@', '/', '\\');
+const name = fc
+  .constantFrom(...edits.keys(), 'up', 'down', 'tab', 'ctrl+_', 'ctrl+r', 'escape')
+  .map((key) => `<${key}>`);
+const steps = fc.array(fc.oneof(piece, name), { maxLength: 40, size: 'max' });
+
+test('after any keys the cursor is between graphemes, and on a row that fits the window', () => {
+  fc.assert(
+    fc.property(steps, fc.integer({ min: 2, max: 20 }), (keys, columns) => {
+      const { buffer } = after(...keys).editor;
+      const boundaries = [...Array.from(graphemes.segment(buffer.text), ({ index }) => index), buffer.text.length];
+      expect(boundaries).toContain(buffer.cursor);
+      const { rows, cursor } = layOut(buffer, columns);
+      expect(rows.join('')).toBe(buffer.text.replaceAll('\n', ''));
+      for (const row of rows) expect(stringWidth(row)).toBeLessThanOrEqual(columns);
+      expect(stringWidth(rows.slice(0, cursor.row).join('\n')) + cursor.column).toBe(
+        stringWidth(buffer.text.slice(0, buffer.cursor)),
+      );
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+test('a yank puts back what a kill took', () => {
+  fc.assert(
+    fc.property(steps, fc.constantFrom('<ctrl+u>', '<ctrl+k>', '<ctrl+w>', '<alt+d>'), (keys, kill) => {
+      const start = [...keys.filter((key) => !/ctrl\+r|🇯|🇵|\u200d|\u0301/u.test(key)), '<escape>'];
+      const before = after(...start).editor.buffer.text;
+      fc.pre(after(...start, kill).editor.buffer.text !== before);
+      expect(after(...start, kill, '<ctrl+y>').editor.buffer.text).toBe(before);
+    }),
+    { seed: 1 },
+  );
+});
+
+test('history is private to the user and the project, keeps no token, and outlives damage', () => {
+  const file = path.join(projectDir('/project'), 'history.jsonl');
+  const history = new InputHistory('/project');
+  for (const text of ['one\ntwo', 'one\ntwo', `use ghp_${'a1B2'.repeat(9)}`]) history.add(text);
+  appendFileSync(file, '{"version":2,"text":"newer"}\nnull\n{"vers\n');
+  history.add('three');
+
+  expect(new InputHistory('/project').entries).toEqual(['one\ntwo', 'three']);
+  expect(new InputHistory('/other').entries).toEqual([]);
+  expect(readFileSync(file, 'utf8')).not.toContain('ghp_');
+  expect(statSync(file).mode & 0o777).toBe(0o600);
+});
