@@ -82,9 +82,15 @@ async function* eventsOf(response: IncomingMessage, body: AsyncIterable<Buffer>,
   }
 }
 
-function send(url: URL, options: RequestOptions & { signal: AbortSignal }, body: string): Promise<IncomingMessage> {
+async function send(
+  url: URL,
+  options: RequestOptions & { signal: AbortSignal },
+  body: string,
+): Promise<IncomingMessage> {
+  const client = url.protocol === 'https:' ? await import('node:https') : http;
+  options.signal.throwIfAborted();
   return new Promise((resolve, reject) => {
-    const request = http.request(url, options, resolve).on('error', reject);
+    const request = client.request(url, options, resolve).on('error', reject);
     // A request that still waits for its proxy has no socket to report the abort.
     options.signal.addEventListener('abort', reject);
     request.end(body);
