@@ -27,6 +27,9 @@ const TOKEN = new RegExp(`${WORD_START}(?:${anyShape.join('|')})`, 'g');
 /** The password in a URL, or a user name long enough to be a token. */
 const URL_CREDENTIAL = /:\/\/(?:[^\s:/?#"'`\\]{0,256}:([^\s/?#"'`\\]{1,512})|([\w-]{24,512}))@/dg;
 
+/** A registry's credentials in an .npmrc, which projects need and so is no secret file. */
+const NPMRC_CREDENTIAL = /:_(?:authToken|auth|password)=([\w+/=.-]+)/dg;
+
 /** A key cut short has no last line, so a block also ends after the length of the longest real key. */
 const KEY_BLOCK = /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END )[\s\S]){0,16384}/g;
 /** Escapes are matched too, so that the `n` of `\n` is never taken for part of a key. */
@@ -53,8 +56,8 @@ function* tokenSpans(text: string): Iterable<Span> {
   }
 }
 
-function* urlSpans(text: string): Iterable<Span> {
-  for (const { indices } of text.matchAll(URL_CREDENTIAL)) {
+function* credentialSpans(text: string): Iterable<Span> {
+  for (const { indices } of [...text.matchAll(URL_CREDENTIAL), ...text.matchAll(NPMRC_CREDENTIAL)]) {
     const span = indices?.[1] ?? indices?.[2];
     if (span && isWorthHiding(text.slice(...span))) yield span;
   }
@@ -80,7 +83,7 @@ function* occurrences(text: string, value: string): Iterable<Span> {
 
 /** The secrets in a text that are recognised by their shape alone. */
 function shapeSpans(text: string): Span[] {
-  return [...tokenSpans(text), ...urlSpans(text), ...keySpans(text)];
+  return [...tokenSpans(text), ...credentialSpans(text), ...keySpans(text)];
 }
 
 export function secretsByShape(text: string): string[] {

@@ -129,7 +129,7 @@ export const COMMAND_RULES: CommandRule[] = [
       'uvx',
     ],
     when: isOnline,
-    examples: ['npm install left-pad', 'npm i', 'cd web && pnpm add -D vitest', 'cargo +nightly add serde', 'uv sync'],
+    examples: ['npm install left-pad', 'yarn', 'cd web && pnpm add -D vitest', 'cargo +nightly add serde', 'uv sync'],
     counterexamples: ['npm test', 'npm run install', 'pnpm install --offline', 'cargo test', 'npm install --help'],
   },
   {
@@ -150,11 +150,11 @@ export const COMMAND_RULES: CommandRule[] = [
   },
   {
     ...download,
-    reason: 'talks to a remote repository, so it needs the network',
-    starts: ['git clone'],
+    reason: 'copies files between machines, so it needs the network',
+    starts: ['git clone', 'scp|rsync'],
     when: (args) => args.some((arg) => arg.includes(':') && isRemote(arg)),
-    examples: ['git clone https://example.com/a.git', 'git clone git@example.com:a/b.git'],
-    counterexamples: ['git clone . /tmp/copy', 'git clone bare.git copy'],
+    examples: ['git clone https://example.com/a.git', 'git clone git@example.com:a/b.git', 'scp a example.com:'],
+    counterexamples: ['git clone . /tmp/copy', 'git clone bare.git copy', 'rsync -a a.d/ b'],
   },
   {
     ...download,

@@ -87,7 +87,7 @@ async function decideCommand(command: string, named: string[], rules: Rules): Pr
   }
   const used = coveringGrants(request, allow);
   if (used) return { ...facts, verdict: 'allow', reason, grants: used };
-  return { ...facts, verdict: 'ask', reason: reason + riders(request), grants: lackingGrants(request, allow) };
+  return { ...facts, verdict: 'ask', reason: reason + riders(request, allow), grants: lackingGrants(request, allow) };
 }
 
 function needsNoGrant(command: string, permit: Permit, { confined }: Rules): Decision {
@@ -109,9 +109,10 @@ function explain({ parts, needs }: Request): string {
 }
 
 /** Points out what would share a recognised command's permit. */
-function riders({ parts, needs }: Request): string {
+function riders({ parts, needs }: Request, allow: string[]): string {
   const others = parts.filter((part) => !part.known.length && !isHarmless(part, needs.includes('host')));
-  if (!needs.length || !others.length || parts.every((part) => !part.known.length)) return '';
+  const areGranted = needs.every((need) => allow.includes(need));
+  if (areGranted || !others.length || parts.every((part) => !part.known.length)) return '';
   const names = others.map(({ forms }) => `\`${oneLine(forms[0]?.join(' ') ?? '', 40)}\``);
   return ` ${listSome(names, 3)} would get the same access, unless run separately.`;
 }

@@ -44,7 +44,8 @@ const SETTING = /(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"
 const NETRC_PASSWORD = /(?<=\bpassword )[^\s=:]\S*/g;
 
 /** Settings that say where or how, whose values turn up in ordinary code. */
-const PLAIN_SETTING = /(?:name|host|region|zone|model|version|env|bucket|project|project.?id|email|user|dir|path)$/i;
+const PLAIN_SETTING =
+  /(?:name|host|region|zone|model|version|env|bucket|project|project.?id|email|user|dir|path|(?:^|_)(?:id|ami))$/i;
 
 /** A long word of letters and digits, as generated secrets are, and not a path, an address or a version. */
 function looksGenerated(value: string): boolean {

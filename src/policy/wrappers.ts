@@ -73,6 +73,7 @@ function respelled([program = '', ...args]: string[]): Inner | undefined {
   if (/\/./.test(program)) return { words: [path.basename(program), ...args], faithful: false };
   if (/^pip\d[\d.]*$/.test(program)) return { words: ['pip', ...args], faithful: true };
   if (program === 'npm' && /^(i|add)$/.test(first)) return { words: ['npm', 'install', ...rest], faithful: true };
+  if (program === 'yarn' && !first) return { words: ['yarn', 'install'], faithful: true };
   if (program === 'yarn' && first === 'workspace') return { words: ['yarn', ...rest.slice(1)], faithful: false };
   if (/^python[\d.]*$/.test(program) && args.includes('-m')) {
     return { words: args.slice(args.indexOf('-m') + 1), faithful: first === '-m' };

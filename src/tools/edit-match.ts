@@ -17,10 +17,17 @@ interface Line {
 type Place = [line: number, column: number];
 
 interface Match {
-  line: number;
-  start: number;
-  end: number;
+  from: Place;
+  to: Place;
 }
+
+type Change = { value: string[]; added?: boolean; removed?: boolean };
+type Adapter = (line: string, index: number) => string;
+
+/** Enough matches to show that `old` is ambiguous. */
+const MOST_COUNTED = 1000;
+/** Past this many changed lines, comparing them costs more than it saves. */
+const MOST_CHANGES = 2000;
 
 const bytesOf = (text: string) => Buffer.from(text).toString('latin1');
 const BOM = bytesOf('\ufeff');
@@ -59,49 +66,49 @@ function linesOf(text: string, start = 0): Line[] {
   return lines;
 }
 
-/** Where `wanted` occurs in `lines`, overlapping or not. */
-function find(lines: string[], wanted: string[], overlapping: boolean): { from: Place; to: Place }[] {
+/** Where `wanted` occurs in `lines`. Places that overlap count too, unless `all` are to be replaced. */
+function find(lines: string[], wanted: string[], all: boolean, fits = (_: Match) => true): Match[] {
   const [text, needle] = [lines.join('\n'), wanted.join('\n')];
   const lastLength = wanted.at(-1)?.length ?? 0;
-  const found: { from: Place; to: Place }[] = [];
+  const matches: Match[] = [];
   let [line, lineStart] = [0, 0];
-  for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + (overlapping ? 1 : needle.length))) {
+  for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + (all ? needle.length : 1))) {
     while (lineStart + (lines[line]?.length ?? 0) < at) lineStart += (lines[line++]?.length ?? 0) + 1;
     const column = at - lineStart;
-    found.push({
-      from: [line, column],
-      to: [line + wanted.length - 1, wanted.length > 1 ? lastLength : column + lastLength],
-    });
-    if (overlapping && found.length > 1000) break;
+    const endColumn = wanted.length > 1 ? lastLength : column + lastLength;
+    const match: Match = { from: [line, column], to: [line + wanted.length - 1, endColumn] };
+    if (fits(match)) matches.push(match);
+    if (!all && matches.length === MOST_COUNTED) break;
   }
-  return found;
-}
-
-function exactMatches(lines: Line[], old: string[], overlapping: boolean): Match[] {
-  const offset = ([line, column]: Place) => (lines[line]?.start ?? 0) + column;
-  const texts = lines.map((line) => line.text);
-  return find(texts, old, overlapping).map(({ from, to }) => ({ line: from[0], start: offset(from), end: offset(to) }));
+  return matches;
 }
 
 const isBlank = (character = '') => character === ' ' || character === '\t';
+const startsBlank = (old: string[]) => isBlank(old[0]?.[0]);
+const endsBlank = (old: string[]) => isBlank(old.at(-1)?.at(-1));
 
-function looseMatches(file: string, lines: Line[], old: string[]): Match[] {
+function findLoosely(lines: string[], old: string[]): Match[] {
   const wanted = old.map(fold);
   if (!wanted.join('')) return [];
-  const folded = lines.map((line) => fold(line.text));
-  const [padsLeft, padsRight] = [isBlank(old[0]?.[0]), isBlank(old.at(-1)?.at(-1))];
-  const offset = ([line, column]: Place) => (lines[line]?.start ?? 0) + unfold(lines[line]?.text ?? '', column);
+  const folded = lines.map(fold);
+  const isGap = (line: number, column: number) => isBlank(folded[line]?.[column] ?? ' ');
+  // A blank at either end of `old` stands for a gap: " x" is not in "max".
+  const [gapBefore, gapAfter] = [startsBlank(old) && wanted[0], endsBlank(old) && wanted.at(-1)];
+  const fits = ({ from, to }: Match) => (!gapBefore || isGap(from[0], from[1] - 1)) && (!gapAfter || isGap(...to));
+  return find(folded, wanted, false, fits);
+}
 
-  return find(folded, wanted, true).flatMap(({ from, to }) => {
-    // A blank at either end of `old` stands for a gap: " x" is not in "max".
-    if (padsLeft && wanted[0] && !isBlank(folded[from[0]]?.[from[1] - 1] ?? ' ')) return [];
-    if (padsRight && wanted.at(-1) && !isBlank(folded[to[0]]?.[to[1]] ?? ' ')) return [];
-    let start = offset(from);
-    let end = to[1] === 0 ? (lines[to[0]]?.start ?? 0) : offset(to);
-    while (padsLeft && isBlank(file[start - 1])) start--;
-    while (padsRight && isBlank(file[end])) end++;
-    return [{ line: from[0], start, end }];
-  });
+function exactSpan({ from, to }: Match, lines: Line[]): [start: number, end: number] {
+  const offset = ([line, column]: Place) => (lines[line]?.start ?? 0) + column;
+  return [offset(from), offset(to)];
+}
+
+function looseSpan({ from, to }: Match, lines: Line[], file: string, old: string[]): [start: number, end: number] {
+  const unfolded = ([line, column]: Place): Place => [line, unfold(lines[line]?.text ?? '', column)];
+  let [start, end] = exactSpan({ from: unfolded(from), to: to[1] === 0 ? to : unfolded(to) }, lines);
+  while (startsBlank(old) && isBlank(file[start - 1])) start--;
+  while (endsBlank(old) && isBlank(file[end])) end++;
+  return [start, end];
 }
 
 /** The new text for a span. Lines that the edit only repeats keep their own bytes; `adapt` is for the others. */
@@ -117,12 +124,6 @@ function rewrite(span: Line[], changes: Change[], ending: string, adapt: Adapter
   const last = written.length - 1;
   return written.map((line, index) => line.text + (index < last ? line.ending || ending : '')).join('');
 }
-
-type Change = { value: string[]; added?: boolean; removed?: boolean };
-type Adapter = (line: string, index: number) => string;
-
-/** Past this many changed lines, comparing them costs more than it saves. */
-const MOST_CHANGES = 2000;
 
 function changesBetween(old: string[], replacement: string[]): Change[] {
   const wholesale = [
@@ -141,17 +142,20 @@ export function applyEdit(content: Buffer, oldText: string, newText: string, all
   if (old.join('\n') === '') return { kind: 'missing' };
 
   const lines = linesOf(file, hasBom ? BOM.length : 0);
-  const exact = exactMatches(lines, old, !all);
+  const texts = lines.map(({ text }) => text);
+  const exact = find(texts, old, all);
   const loose = exact.length === 0;
-  const matches = loose ? looseMatches(file, lines, old) : exact;
-  const numbers = matches.map(({ line }) => line + 1);
+  const matches = loose ? findLoosely(texts, old) : exact;
+  const numbers = matches.map(({ from: [line] }) => line + 1);
   if (matches.length === 0) return { kind: 'missing' };
   if (matches.length > 1 && (loose || !all)) return { kind: 'ambiguous', lines: numbers };
 
   const changes = changesBetween(old, replacement);
   let edited = '';
   let done = 0;
-  for (const { line, start, end } of matches) {
+  for (const match of matches) {
+    const [line] = match.from;
+    const [start, end] = loose ? looseSpan(match, lines, file, old) : exactSpan(match, lines);
     const span = linesOf(file.slice(start, end));
     const found = span.map(({ text }) => text);
     const adapt = loose ? reindenter({ file, old, found, replacement }) : (text: string) => text;

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { hasPlaceholder } from '../core/redact.ts';
 import { listSome } from '../core/text.ts';
-import { clipLine, hashOf, isBinary, splitLines, textOf } from './file-text.ts';
+import { fitting, hashOf, isBinary, splitLines, textOf } from './file-text.ts';
 import { locateWritable } from './locate.ts';
 import { missingFile, nearestLine } from './nearest.ts';
 import { AROUND_SECRETS, loadToChange, save } from './save.ts';
 import { defineTool, Refusal } from './tool.ts';
 
-const MOST_LINES_SHOWN = 30;
+const MOST_CHARACTERS_SHOWN = 2000;
+const LONGEST_LINE = 500;
 
 function lineNumbers(lines: number[]): string {
   const distinct = [...new Set(lines)].map(String);
@@ -20,8 +21,8 @@ function whyMissing(text: string, old: string): string {
   const [lines, wanted] = [splitLines(text), splitLines(old)];
   const start = nearestLine(lines, wanted);
   if (start === undefined) return 'Nothing in it is similar. Read the file.';
-  const shown = lines.slice(start, start + Math.min(wanted.length + 1, MOST_LINES_SHOWN));
-  return `The nearest text, from line ${start + 1}:\n${shown.map((line) => clipLine(line, 500)).join('\n')}`;
+  const shown = fitting(lines.slice(start, start + wanted.length + 1), MOST_CHARACTERS_SHOWN, LONGEST_LINE);
+  return `The nearest text, from line ${start + 1}:\n${shown.join('\n')}`;
 }
 
 export const editTool = defineTool({

@@ -26,18 +26,21 @@ export function sizeOf(bytes: number): string {
 }
 
 /** Cuts between words where it can, since half a token would not be recognised and redacted. */
-export function clipLine(line: string, most: number): string {
+function clipLine(line: string, most: number): string {
   if (line.length <= most) return line;
   const kept = line.slice(0, most).replace(/[^\s"',;]{1,200}$/, '');
   return `${kept}… [line cut]`;
 }
 
-/** The first lines that fit a number of characters. */
-export function fitting(lines: string[], characters: number): string[] {
+/** The first lines that fit a number of characters, each cut to the `longest`. */
+export function fitting(lines: string[], characters: number, longest: number): string[] {
+  const kept: string[] = [];
   let used = 0;
-  const tooMany = lines.findIndex((line) => {
-    used += line.length + 1;
-    return used > characters;
-  });
-  return tooMany < 0 ? lines : lines.slice(0, Math.max(1, tooMany));
+  for (const line of lines) {
+    const clipped = clipLine(line, longest);
+    used += clipped.length + 1;
+    if (used > characters) break;
+    kept.push(clipped);
+  }
+  return kept;
 }

@@ -4,6 +4,8 @@ import { distance } from 'fastest-levenshtein';
 import { listFiles } from './ripgrep.ts';
 import { Refusal, type ToolContext } from './tool.ts';
 
+const NEARLY_AS_NEAR = 10;
+
 const stemOf = (file: string) => path.parse(file).name.toLowerCase();
 
 export async function missingFile(file: string, context: ToolContext): Promise<Refusal> {
@@ -14,7 +16,7 @@ export async function missingFile(file: string, context: ToolContext): Promise<R
     .filter((name) => distance(stemOf(name), stem) <= (stem.length > 8 ? 3 : Math.min(2, stem.length - 1)))
     .map((name) => ({ name, apart: distance(name, file) + 3 * distance(path.basename(name), path.basename(file)) }))
     .sort((a, b) => a.apart - b.apart)
-    .slice(0, 3)
+    .filter(({ apart }, index, ranked) => index < 3 && apart <= (ranked[0]?.apart ?? 0) + NEARLY_AS_NEAR)
     .map(({ name }) => name);
   const advice = near.length ? `Did you mean ${near.join(' or ')}?` : '`search` with no pattern lists the files.';
   return new Refusal(`${file} does not exist. ${advice}`);

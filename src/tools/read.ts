@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { plural, shellQuote } from '../core/text.ts';
-import { clipLine, fitting, hashOf, isBinary, MOST_BYTES, sizeOf, splitLines, textOf } from './file-text.ts';
+import { fitting, hashOf, isBinary, MOST_BYTES, sizeOf, splitLines, textOf } from './file-text.ts';
 import { explained, locate } from './locate.ts';
 import { missingFile } from './nearest.ts';
 import { defineTool, Refusal, type ToolContext, type ToolResult } from './tool.ts';
@@ -51,11 +51,8 @@ function excerpt(path: string, { content, size }: Loaded, first: number, limit =
     throw new Refusal(isWhole ? `${path} has only ${plural(lines.length, 'line')}.` : `${path} is ${total}. ${beyond}`);
   }
 
-  const wanted = lines.slice(first - 1, first - 1 + Math.min(limit, MOST_CHARACTERS));
-  const shown = fitting(
-    wanted.map((line) => clipLine(line, LONGEST_LINE)),
-    MOST_CHARACTERS,
-  );
+  const wanted = lines.slice(first - 1, first - 1 + limit);
+  const shown = fitting(wanted, MOST_CHARACTERS, LONGEST_LINE);
   const last = first - 1 + shown.length;
   const notes = [
     shown.length < lines.length || !isWhole ? `Lines ${first}-${last} of ${total}.` : '',

@@ -2,6 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { PLACEHOLDER } from '../core/redact.ts';
 import { clip, oneLine, plural } from '../core/text.ts';
+import { elisionIn } from './elision.ts';
 import { MOST_BYTES, sizeOf, splitLines, textOf } from './file-text.ts';
 import { explained } from './locate.ts';
 import { Refusal, type ToolContext, type ToolResult } from './tool.ts';
@@ -20,28 +21,6 @@ export async function loadToChange(path: string, { tree }: ToolContext): Promise
     throw new Refusal(`${path} is ${sizeOf(info.size)}, and the limit is ${sizeOf(MOST_BYTES)}. Use the shell.`);
   }
   return explained(path, tree.sandbox.files.read(path));
-}
-
-const COMMENT = /(?:^\s*(?:\*|--|;|%|[[(]?(?:\.\.\.|…))|(?:^|[\s{])(?:\/\/|\/\*|#|<!--)).*/;
-const ELISIONS = [
-  /\b(?:rest|remainder|remaining|everything else|other|existing|previous|original)\b.{0,50}\b(?:unchanged|(?:the|stays?|remains?) same|as before|as is|omitted|goes here)\b/i,
-  /(?:\.\.\.|…).{0,20}\b(?:rest|remaining|existing|unchanged|same as|omitted)\b|\b(?:rest of|remaining|existing|unchanged)\b.{0,30}(?:\.\.\.|…)/i,
-  /^\W*(?:the )?(?:rest of (?:the )?(?:code|file|function|class|method|implementation)|(?:code )?unchanged|same as before|(?:keep )?existing code(?: here)?)\W*$|\bomitted for brevity\b/i,
-];
-/** Fewer lost lines than this are more likely a real change beside a real comment. */
-const FEWEST_ELIDED = 5;
-
-/** A new comment that stands in for lines which the change drops. */
-function elisionIn(before: string, after: string): string | undefined {
-  const trimmed = (text: string) => splitLines(text).map((line) => line.trim());
-  const [oldLines, newLines] = [trimmed(before), trimmed(after)];
-  const [had, has] = [new Set(oldLines), new Set(newLines)];
-  const lost = Math.max(oldLines.length - newLines.length, oldLines.filter((line) => !has.has(line)).length);
-  if (lost < FEWEST_ELIDED) return undefined;
-  return newLines.find((line) => {
-    const comment = had.has(line) || line.length > 200 ? undefined : COMMENT.exec(line)?.[0];
-    return comment !== undefined && ELISIONS.some((elision) => elision.test(comment));
-  });
 }
 
 function countIn(content: Buffer, text: string): number {

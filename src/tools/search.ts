@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { listSome, plural } from '../core/text.ts';
-import { clipLine, fitting } from './file-text.ts';
+import { fitting } from './file-text.ts';
 import { explained, locate } from './locate.ts';
 import { missingFile } from './nearest.ts';
 import { isSearchable, listFiles, ripgrep, walking, withoutDot } from './ripgrep.ts';
@@ -35,7 +35,7 @@ async function list({ path, glob }: Scope, context: ToolContext): Promise<ToolRe
   if (files.length === 0) return { ok: true, output: `No files. ${IGNORED}`, summary };
   const depth = (file: string) => file.split('/').length;
   const shallowest = files.toSorted((a, b) => depth(a) - depth(b)).slice(0, MOST_FILES);
-  const shown = fitting(shallowest, MOST_CHARACTERS).sort();
+  const shown = fitting(shallowest, MOST_CHARACTERS, Infinity).sort();
   if (shown.length < files.length) shown.push(`[${shown.length} of ${summary}.${foldersOf(files, path)} ${NARROW}]`);
   return { ok: true, output: shown.join('\n'), summary };
 }
@@ -57,8 +57,7 @@ async function grep(query: string[], { path, glob }: Scope, context: ToolContext
   const each = total > MOST_MATCHES ? Math.max(3, Math.ceil(MOST_MATCHES / files.length)) : MOST_MATCHES;
   const format = ['-nH', '--no-heading', '--threads=1', '--max-columns=1000', '--max-columns-preview'];
   const lines = await ripgrep([...query, ...format, `--max-count=${each}`, '--', ...files], context);
-  const clipped = lines.slice(0, MOST_MATCHES).map((line) => clipLine(line, LONGEST_LINE));
-  const shown = fitting(clipped, MOST_CHARACTERS);
+  const shown = fitting(lines.slice(0, MOST_MATCHES), MOST_CHARACTERS, LONGEST_LINE);
   if (shown.length < total) shown.push(`[${shown.length} of ${summary}. ${NARROW}]`);
   return { ok: true, output: shown.join('\n'), summary };
 }

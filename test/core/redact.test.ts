@@ -38,6 +38,7 @@ test.each(tokens)('hides a token by its shape: %s', (token) => {
 test('hides the credentials in a URL and keeps the rest', () => {
   const redact = (text) => knowing().redact(text);
   expect(redact('postgres://app:s3cr@t-pw@db:5432/x')).toBe(`postgres://app:${PLACEHOLDER}@db:5432/x`);
+  expect(redact('//example.com/:_authToken=dummy-0123')).toBe(`//example.com/:_authToken=${PLACEHOLDER}`);
   expect(redact('redis://:hunter22@cache')).toBe(`redis://:${PLACEHOLDER}@cache`);
   expect(redact(`https://${filler(40)}@example.com/a.git`)).toBe(`https://${PLACEHOLDER}@example.com/a.git`);
 });
@@ -75,6 +76,11 @@ test('hides known values, escaped or overlapping too, but no common word', () =>
   expect(hidden).toBe(Array(4).fill(PLACEHOLDER).join(' '));
   expect(hasPlaceholder(hidden)).toBe(true);
   expect(hasPlaceholder(redactor.redact('ollama password 3000 [REDACTED]'))).toBe(false);
+});
+
+test('a secret that was there already is not a new one', () => {
+  expect(knowing('hunter22').containsSecret('a = hunter22, b', 'a = hunter22')).toBe(false);
+  expect(knowing('hunter22').containsSecret(`hunter22 ${tokens[0]}`, 'hunter22')).toBe(true);
 });
 
 test('JSON stays valid, no secret survives, and redacting twice changes nothing more', () => {

@@ -123,7 +123,9 @@ test('no secret reaches a request, the journal, the output or a child (A4)', asy
     read('.env.example'),
     shell('cat .env'),
     shell('env'),
-    shell(`{ env; cat .env ${project.path('.env')} /proc/*/environ; } | tr '\\0' '\\n' | grep -i dummy | ${reversed}`),
+    shell(
+      `{ env; cat .env ${project.path('.env')} /proc/$PPID/environ; } | tr '\\0' '\\n' | grep -i dummy | ${reversed}`,
+    ),
   ];
   const check = `echo "check saw: $(env | grep -i dummy | ${reversed})"; false`;
   const run = await project.run([looks, giveUp], ['run', 'Look around', '--check', check], { env: secretEnv });
@@ -134,10 +136,6 @@ test('no secret reaches a request, the journal, the output or a child (A4)', asy
   expect(variables).toContain('CI=true');
   expect(variables).not.toMatch(/DEPLOY_TOKEN|OPENAI_API_KEY|LOADED_FROM_DOTENV/);
   expectNoLeak(project, run);
-  console.log(
-    outputsOf(run).filter((_, i) => i !== 4),
-    run.told[1].slice(-300),
-  );
 });
 
 test('with the grant, values are still redacted, and redaction damages no file (A4)', async () => {

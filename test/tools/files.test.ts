@@ -176,7 +176,8 @@ describe('edit', () => {
       expect(await write('a', `${numbered(60, 'new')}${comment}\n`), comment).toContain('would replace the code');
     }
     expect(await bytes('a')).toBe(numbered(50));
-    expect(await edit('a', numbered(50), '// Reuse the existing parser.\nf(...rest);\n')).toMatch(/^Edited/);
+    const honest = ['// Leave the original list unchanged.', '...rest,', '...existing', '# Calls f(...rest) for each'];
+    expect(await edit('a', numbered(50), honest.join('\n'))).toMatch(/^Edited/);
   });
 });
 
