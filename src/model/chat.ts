@@ -116,7 +116,8 @@ function continuedCall(calls: OpenCall[], { index, id, function: part }: CallDel
   if (!call || !part?.name || !call.name) return call;
   if (part.name !== call.name || (id && call.id && id !== call.id)) return undefined;
   const repeatsWithNothingNew = !part.arguments && (indexed || Boolean(id));
-  return parseJson(call.arguments) === undefined || repeatsWithNothingNew ? call : undefined;
+  const isWhole = call.arguments.trimEnd().endsWith('}') && parseJson(call.arguments) !== undefined;
+  return isWhole && !repeatsWithNothingNew ? undefined : call;
 }
 
 function addCall(calls: OpenCall[], delta: CallDelta): void {
@@ -124,7 +125,7 @@ function addCall(calls: OpenCall[], delta: CallDelta): void {
   const call = continued ?? { index: delta.index, id: '', name: '', arguments: '', carried: {} };
   if (!continued) calls.push(call);
   const piece = delta.function?.arguments ?? '';
-  call.id ||= delta.id ?? '';
+  call.id ||= String(delta.id ?? '');
   call.name ||= delta.function?.name ?? '';
   call.arguments += typeof piece === 'string' ? piece : JSON.stringify(piece);
   addCarried(call.carried, delta);

@@ -48,7 +48,7 @@ export function learn(
     dialect.demanded = demanded;
     return `The model server demands "${demanded}" on replies that came without it. Going on with a placeholder.`;
   }
-  if (sent.carries && !demanded && CARRIED.test(words)) {
+  if (sent.carries && !demanded && (refusal.status ?? 400) < 500 && CARRIED.test(words)) {
     dialect.carryFrom = undefined;
     return 'The model server refuses the model’s earlier reasoning. Going on without it.';
   }

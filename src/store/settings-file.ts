@@ -82,7 +82,9 @@ function parseChecked(file: string, text: string): SettingsFile {
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (errors[0]) {
     const fix = syntaxFixes[printParseErrorCode(errors[0].error)] ?? 'Check the value on this line.';
-    throw new UsageError(complaint(errors[0].offset, `This is not valid JSON. ${fix}`));
+    // Only a short word is repeated back: anything longer may be a pasted key.
+    const word = text.slice(errors[0].offset).match(/^[A-Za-z]{1,12}(?![\w-])/)?.[0];
+    throw new UsageError(complaint(errors[0].offset, `${word ? `\`${word}\`` : 'This'} is not valid JSON. ${fix}`));
   }
   if (!tree) return {};
   if (tree.type !== 'object') throw new UsageError(complaint(tree.offset, 'Put all settings inside one { }.'));

@@ -94,6 +94,8 @@ describe('errors name the file, line, key and fix', () => {
     ['"deny": ["a"], "deny": []', '"deny" is set twice.'],
     ['"\\u001b[2J": 1', '"["\\u001b[2J"]" is not a setting.'],
     ["'model': 'x'", 'This is not valid JSON. Put keys and text in straight double quotes'],
+    ['"limits": { "maxCost": Infinity }', '`Infinity` is not valid JSON.'],
+    ['"apiKeyEnv": sk-dummy', 'This is not valid JSON.'],
     ['"model": "x" "api": "chat"', 'This is not valid JSON. Put a comma'],
   ])('%s', (entry, message) => {
     const { file, load } = setUp({ project: `{\r\n  // A comment\r\n  ${entry}\r\n}` });
