@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { hasPlaceholder } from '../core/redact.ts';
-import { listSome } from '../core/text.ts';
 import { fitting, hashOf, isBinary, splitLines, textOf } from './file-text.ts';
 import { locateWritable } from './locate.ts';
 import { missingFile, nearestLine } from './nearest.ts';
@@ -9,10 +8,12 @@ import { defineTool, Refusal } from './tool.ts';
 
 const MOST_CHARACTERS_SHOWN = 2000;
 const LONGEST_LINE = 500;
+const MOST_LINES_NAMED = 10;
 
 function lineNumbers(lines: number[]): string {
-  const distinct = [...new Set(lines)].map(String);
-  return `${distinct.length > 1 ? 'lines' : 'line'} ${listSome(distinct, 10)}`;
+  const distinct = [...new Set(lines)];
+  const more = distinct.length > MOST_LINES_NAMED ? ' and more' : '';
+  return `${distinct.length > 1 ? 'lines' : 'line'} ${distinct.slice(0, MOST_LINES_NAMED).join(', ')}${more}`;
 }
 
 function whyMissing(text: string, old: string): string {
