@@ -7,7 +7,7 @@ import { isRecord, parseJson } from './json.ts';
 import { proxyFor } from './transport.ts';
 
 /** A failure that may pass by itself. */
-export interface Setback {
+interface Setback {
   reason: string;
   /** How long the server asks to be left alone. */
   waitSeconds?: number;
@@ -89,7 +89,9 @@ export function howToWiden(endpoint: Endpoint): string {
 /** What to do about a refusal that waiting will not cure. */
 function remedyFor(status: number, words: string, endpoint: Endpoint): string | undefined {
   const { key, keyVariable, model, preset } = endpoint;
-  if (status === 402 || NO_CREDIT.test(words))
+  // Gemini words its limit for a minute like an empty account, but names a wait.
+  const isQuotaSpent = /exceeded your current quota/.test(words) && !words.includes('retryDelay');
+  if (status === 402 || isQuotaSpent || NO_CREDIT.test(words))
     return 'The account is out of credit or quota. Add some, or use --model.';
   if (status === 401 || BAD_KEY.test(words)) {
     const fault = key ? `It does not accept the key in ${keySourceOf(endpoint)}` : 'It needs a key';
@@ -147,7 +149,8 @@ function judgeConnection(code: string, endpoint: Endpoint): Setback {
     throw new ServiceError(`${failed} If you trust its certificate, name the issuer’s file in NODE_EXTRA_CA_CERTS.`);
   }
   if (/^(EPROTO$|ERR_SSL|HPE_INVALID_CONSTANT)/.test(code)) {
-    throw new ServiceError(`${failed} Check the base URL’s port, and whether it should start with http or https.`);
+    const url = proxy ? 'the proxy’s URL' : 'the base URL';
+    throw new ServiceError(`${failed} Check the port in ${url}, and whether it should start with http:// or https://.`);
   }
   return { reason: code === 'ECONNRESET' ? 'the connection was cut' : `the connection failed with ${code}` };
 }

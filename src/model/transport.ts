@@ -28,6 +28,11 @@ async function agentFor(url: URL): Promise<http.Agent> {
   // Node allows each of a host's addresses 250 ms, which a distant server misses.
   const options = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2500 };
   const proxy = proxyFor(url);
+  if (proxy && !(URL.canParse(proxy) && /^https?:/i.test(proxy))) {
+    throw new ServiceError(
+      `The proxy is not an http:// or https:// URL. Set HTTPS_PROXY to one, or add ${url.hostname} to NO_PROXY.`,
+    );
+  }
   if (url.protocol === 'http:') {
     return proxy ? new (await import('http-proxy-agent')).HttpProxyAgent(proxy, options) : new http.Agent(options);
   }

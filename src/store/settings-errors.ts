@@ -5,7 +5,7 @@ import { clip } from '../core/text.ts';
 import { settingsFile } from './settings-schema.ts';
 
 /** What is wrong at one place in the settings, and how to mend it. */
-export interface Fault {
+interface Fault {
   path: JSONPath;
   text: string;
 }

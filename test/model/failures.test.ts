@@ -111,7 +111,11 @@ describe('passing failures (M8)', () => {
       (response) => response.writeHead(502, { 'retry-after': '0' }).end('<html>Bad</html>'),
       '(HTTP 502)',
     ],
-    ['a wait in the body', refuses(429, [{ error: { message: 'Quota', details: [{ retryDelay: '0s' }] } }]), 'in 0 s'],
+    [
+      'a wait in the body',
+      refuses(429, [{ error: { message: 'You exceeded your current quota', details: [{ retryDelay: '0s' }] } }]),
+      'in 0 s',
+    ],
     ['a reset stream', (response) => response.write(begun, () => response.destroy()), 'connection was cut'],
     ['an unfinished stream', (response) => response.end(begun), 'ended early'],
     [
@@ -147,6 +151,7 @@ describe('lasting failures end at once, with the remedy (M9)', () => {
       refuses(429, { error: { code: 'insufficient_quota', message: 'You exceeded your quota' } }),
       /out of credit/,
     ],
+    ['no quota left, in words alone', refuses(429, 'You exceeded your current quota'), /out of credit/],
     ['a wait of days', refuses(429, 'Limit reached', { 'retry-after': '259200' }), /wait of 3 days/],
     [
       'a wait until a date',
@@ -227,4 +232,6 @@ test('goes through the proxy, except to loopback', async () => {
   const disguised = `http://[::ffff:7f00:1]:${server.port}/v1`;
   expect([await replyFrom(server.url), await replyFrom(disguised)]).toEqual(['Direct', 'By proxy']);
   expect(proxy.requests[0].url).toBe(`${disguised}/chat/completions`);
+  vi.stubEnv('http_proxy', `socks5://127.0.0.1:${proxy.port}`);
+  await expect(replyFrom(disguised)).rejects.toThrow('NO_PROXY');
 });
