@@ -132,15 +132,23 @@ function linkedPrograms(folder: string): string[] {
   }
 }
 
-/** Folders outside the checkout that its installed dependencies lean on. */
+/** One that ignores itself, with a `.gitignore` of its own, is provided piece by piece. */
+export function virtualEnvsAmong(checkout: string, provided: string[]): string[] {
+  const folders = provided.map((entry) => (path.basename(entry) === 'pyvenv.cfg' ? path.dirname(entry) : entry));
+  return folders.filter((folder) => existsSync(path.join(checkout, folder, 'pyvenv.cfg')));
+}
+
+/** Where installed dependencies really are, which a symlink can put outside the checkout, and their interpreters. */
 function borrowedBy(checkout: string, provided: string[]): string[] {
-  const dependencies = provided.filter((entry) => /(^|\/)(node_modules|\.?venv|env)$/.test(entry));
-  return dependencies.flatMap((entry) => {
-    const folder = realPathOf(path.join(checkout, entry));
-    const python = realPathOf(path.join(checkout, entry, 'bin/python'));
-    const isInstalled = folder && (python || path.basename(folder) === 'node_modules');
-    return [isInstalled && folder, python && installationOf(path.dirname(python))].flatMap((found) => found || []);
-  });
+  const real = (entry: string) => realPathOf(path.join(checkout, entry)) ?? [];
+  const isModules = (folder: string) => path.basename(folder) === 'node_modules';
+  const venvs = virtualEnvsAmong(checkout, provided);
+  const pythons = venvs.flatMap((venv) => real(`${venv}/bin/python`));
+  return [
+    ...provided.filter(isModules).flatMap(real).filter(isModules),
+    ...venvs.flatMap(real),
+    ...pythons.flatMap((python) => installationOf(path.dirname(python)) ?? []),
+  ];
 }
 
 function pnpmStoreOf(checkout: string): string | undefined {

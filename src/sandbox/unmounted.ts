@@ -5,6 +5,7 @@ import { supervisorScript } from './connection.ts';
 import type { Layout } from './layout.ts';
 import { realPathOf } from './paths.ts';
 import { copyEntry, makeRoom } from './provide.ts';
+import { virtualEnvsAmong } from './toolchains.ts';
 import type { Access, SandboxSpec } from './types.ts';
 
 const LARGEST_SCRIPT = 1024 * 1024;
@@ -42,8 +43,7 @@ export async function unmountedLayout(spec: SandboxSpec, ripgrep: string): Promi
 
   const entries = makeRoom(spec, [...spec.provided, ...spec.readOnly]);
   await Promise.all(entries.map((entry) => copyEntry(spec, entry, path.join(root, entry), root)));
-  const venvs = entries.map((entry) => path.join(root, entry)).filter((to) => existsSync(path.join(to, 'pyvenv.cfg')));
-  for (const venv of venvs) relocateVirtualEnv(venv, checkout, root);
+  for (const venv of virtualEnvsAmong(checkout, entries)) relocateVirtualEnv(path.join(root, venv), checkout, root);
 
   function adapt(env: Record<string, string>): Record<string, string> {
     const local = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, moved(value, checkout, root)]));

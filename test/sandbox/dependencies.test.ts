@@ -38,7 +38,8 @@ describe.for(['overlays', 'copies', 'none'])('with confinement "%s"', (name) => 
     await execa('python3', ['-m', 'venv', '--without-pip', '.venv'], { cwd: project.root });
     const [python] = readdirSync(project.path('.venv/lib'));
     project.write({ [`.venv/lib/${python}/site-packages/__editable__.calc.pth`]: project.path('lib') });
-    const { sh } = await sandboxOn(project, { confinement, provided: ['.venv/'] });
+    const provided = readdirSync(project.path('.venv')).map((entry) => `.venv/${entry}`);
+    const { sh } = await sandboxOn(project, { confinement, provided });
     expect(await sh(`echo 'print("tree")' > lib/calc.py; . .venv/bin/activate; python -c 'import calc'`)).toBe('tree');
   });
 });
