@@ -15,7 +15,7 @@ export function isAttended({ json }: Flags): boolean {
   return process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb' && !isCi && !json;
 }
 
-function repeated(value: string, earlier: string[] = []): string[] {
+export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { assetPath } from '../core/assets.ts';
-import { isAttended, withModelFlags, withRunFlags } from './flags.ts';
+import { isAttended, repeated, withModelFlags, withRunFlags } from './flags.ts';
 
 /** A command's module gives its exit code, or nothing for 0. */
 type Handler<Flags> = (args: string[], flags: Flags) => Promise<number | undefined>;
@@ -76,6 +76,11 @@ command('runs', 'list this project’s runs', 'belay runs')
 command('show [run]', 'show what a run did, and its receipt', 'belay show k3f')
   .option('--json', 'the journal, one event a line')
   .action(lazily(async () => (await import('./show.ts')).show));
+
+command('init', 'run the project’s checks once and write them to .agentrc', 'belay init')
+  .option('--check <command>', 'write this check in place of the detected ones (repeatable)', repeated)
+  .option('--allow <grant>', 'a grant for this run of the checks, such as network (repeatable)', repeated)
+  .action(lazily(async () => (await import('./init.ts')).init));
 
 command('doctor', 'check git, confinement, the model and the checks', 'belay doctor --ping')
   .option('--model <name>', 'examine this model')

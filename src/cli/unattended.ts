@@ -7,7 +7,7 @@ import { print, printJson } from '../report/print.ts';
 import { nextLines, nextSteps, receiptLines } from '../report/receipt.ts';
 import type { Flags } from './flags.ts';
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 function isStored(event: RunEvent | LiveEvent): event is RunEvent {
   return event.type !== 'text' && event.type !== 'output' && event.type !== 'checking';

@@ -30,17 +30,26 @@ function addition(text: string, object: Node, line: string, eol: string): Edit[]
   return last && !hasTrailingComma ? [{ offset: endOf(last), length: 0, content: ',' }, edit] : [edit];
 }
 
+/** With `notes`, each item of a list gets a comment above it, and its own lists stay on one line. */
+function toJson(value: unknown, indent: string, notes?: string[]): string {
+  if (!notes || !Array.isArray(value)) return JSON.stringify(value, null, indent);
+  const compact = (item: unknown) => JSON.stringify(item, null, indent).replace(/\[\n[\s\S]*?\n\s*\]/g, joinLines);
+  const joinLines = (list: string) => list.replace(/,\n\s*/g, ', ').replace(/\n\s*/g, '');
+  const items = value.map((item, index) => `// ${notes[index]}\n${compact(item)}`);
+  return `[\n${items.join(',\n').replace(/^/gm, indent)}\n]`;
+}
+
 /** Valid settings text with one top-level key set, or with `undefined` removed, and all else as it was. */
-export function withSetting(text: string, key: string, value: unknown): string {
+export function withSetting(text: string, key: string, value: unknown, notes?: string[]): string {
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const object = parseTree(text, [], { allowTrailingComma: true });
-  if (!object) return withSetting(`${text.trimEnd()}${eol}{}${eol}`.trimStart(), key, value);
+  if (!object) return withSetting(`${text.trimEnd()}${eol}{}${eol}`.trimStart(), key, value, notes);
 
   const entry = object.children?.find((child) => child.children?.[0]?.value === key);
   if (value === undefined) return entry ? applyEdits(text, removal(text, entry)) : text;
 
   const indent = text.match(/^[ \t]+(?=")/m)?.[0] ?? '  ';
-  const json = JSON.stringify(value, null, indent).replaceAll('\n', eol + indent);
+  const json = toJson(value, indent, notes).replaceAll('\n', eol + indent);
   const old = entry?.children?.[1];
   if (old) return applyEdits(text, [{ offset: old.offset, length: old.length, content: json }]);
   return applyEdits(text, addition(text, object, `${indent}"${key}": ${json}`, eol));

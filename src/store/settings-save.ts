@@ -21,6 +21,7 @@ export function saveSetting<Key extends keyof SettingsFile>(
   file: 'user' | { root: string },
   key: Key,
   value: SettingsFile[Key],
+  notes?: string[],
 ): void {
   const named = file === 'user' ? userSettingsPath() : projectSettingsPath(file.root);
   const target = existsSync(named) ? realpathSync(named) : named;
@@ -32,7 +33,7 @@ export function saveSetting<Key extends keyof SettingsFile>(
   const mark = stored.startsWith('\ufeff') ? '\ufeff' : '';
   const text = stored.slice(mark.length);
   const before = parseSettings(named, text);
-  const edited = withSetting(text, key, value);
+  const edited = withSetting(text, key, value, notes);
   const after = parseSettings(named, edited);
   try {
     replaceFile(target, mark + edited);

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
@@ -19,14 +19,28 @@ export function inMemory(entries) {
   return { paths: Object.keys(entries), read: async (file) => textOf(entries[file]) };
 }
 
+function linkPackages(project) {
+  mkdirSync(project.path('node_modules'));
+  for (const name of ['.bin', 'vitest', 'jest', 'mocha', 'eslint', 'prettier', 'typescript']) {
+    symlinkSync(path.join(packages, name), project.path(`node_modules/${name}`));
+  }
+}
+
+/** A committed project for the built binary, whose confined checks can use Belay's packages and the shared Go cache. */
+export function projectWithRunners(entries) {
+  const project = makeProject({ '.gitignore': 'node_modules\ntarget\n', ...entries });
+  linkPackages(project);
+  mkdirSync(goCache, { recursive: true });
+  const settings = { sandbox: { read: [packages], write: [goCache] } };
+  project.write({ '../home/.config/belay/config.json': JSON.stringify(settings) });
+  return project;
+}
+
 /** A project on disk, and a way to run checks in it through a real, unconfined sandbox. */
 export async function checkedProject(entries) {
   const project = makeProject(entries, { git: false });
   const written = { ...entries };
-  mkdirSync(project.path('node_modules'), { recursive: true });
-  for (const name of readdirSync(packages).filter((entry) => entry === '.bin' || !entry.startsWith('.'))) {
-    symlinkSync(path.join(packages, name), project.path(`node_modules/${name}`));
-  }
+  linkPackages(project);
   const sandbox = await openSandbox({
     confinement: { kind: 'none', overlays: false },
     checkout: tempDir(),
