@@ -52,8 +52,8 @@ function draftBeside(project: Project, name: Name): Buffer {
 
 function makeFolders(project: Project, name: Name, known: Map<Name, number>): void {
   for (const folder of parentsOf(name).filter((parent) => !look(project.root, parent))) {
-    fs.mkdirSync(onDisk(project.root, folder));
     const permissions = known.get(folder);
+    fs.mkdirSync(onDisk(project.root, folder), { mode: permissions });
     if (permissions !== undefined) fs.chmodSync(onDisk(project.root, folder), permissions);
   }
 }
