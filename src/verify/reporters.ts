@@ -10,7 +10,8 @@ const copies = new WeakMap<Sandbox, Promise<void>>();
 
 /** A shell command that makes the runners which follow it report to `folder`. */
 export async function hookReporters(sandbox: Sandbox, folder: string): Promise<string> {
-  const home = `${sandbox.scratch}/belay-reporters`;
+  // Vite may refuse a reporter from outside the project, but leaves one under a node_modules folder to Node.
+  const home = `${sandbox.scratch}/belay-reporters/node_modules/belay`;
   // Checks that start together share one copy. It is made anew if a test has emptied the scratch folder.
   const copy = (copies.get(sandbox) ?? Promise.resolve()).then(() => copyIfAbsent(sandbox, home));
   copies.set(sandbox, copy);

@@ -182,7 +182,9 @@ function withoutScript(kind: Check['kind'], pkg: Package, found: Step[]): Step[]
   if (kind !== 'types' || !uses('typescript') || !pkg.tsconfig || pkg.tsconfig.includes('"references"')) return [];
   const runsTsc = (command: string) => /\b(tsc|tsgo)\b/.test(expandScripts(command, pkg.scripts));
   if ([...found.map(({ command }) => command), callOf('lint', pkg)].some(runsTsc)) return [];
-  return emitsNothing(pkg) || /^tsc( &&|$)/.test(pkg.scripts.get('build') ?? '') ? step('tsc --noEmit') : [];
+  // Older versions of TypeScript refuse the two options together.
+  const tsc = `tsc --noEmit${pkg.tsconfig.includes('"emitDeclarationOnly"') ? ' --emitDeclarationOnly false' : ''}`;
+  return emitsNothing(pkg) || /^tsc( &&|$)/.test(pkg.scripts.get('build') ?? '') ? step(tsc) : [];
 }
 
 function optionsOf({ command, kind }: Step, pkg: Package): Pick<Check, 'files' | 'fix'> {
