@@ -25,6 +25,8 @@ export interface Controller {
 }
 
 const FRAME_MS = 30;
+const QUIT_MS = 2000;
+const QUIT_HINT = 'Ctrl-C again quits';
 
 /** The screen and the keyboard: it prints, asks, and routes each key to the pager, a question or the input. */
 export class App {
@@ -32,7 +34,8 @@ export class App {
   private editor: Editor = emptyEditor;
   private dialogs: Dialog[] = [];
   private pager: Pager | undefined;
-  private mayQuit = false;
+  /** Until then, a second Ctrl-C quits. */
+  private mayQuitUntil = 0;
   private isDismissed = false;
   private timer: NodeJS.Timeout | undefined;
   private dueAt = Infinity;
@@ -47,6 +50,10 @@ export class App {
 
   get size(): Size {
     return this.terminal.size;
+  }
+
+  private get mayQuit(): boolean {
+    return performance.now() < this.mayQuitUntil;
   }
 
   open(): void {
@@ -123,17 +130,18 @@ export class App {
   ask<Value = never>(question: Question<Value>): Promise<Answer<Value>> {
     if (this.isDismissed || question.signal?.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {
+      const typed = this.editor;
       const abort = () => dialog.close(undefined);
       const dialog = new Dialog(question, (answer) => {
         question.signal?.removeEventListener('abort', abort);
         this.dialogs = this.dialogs.filter((other) => other !== dialog);
-        if (!question.unprompted) this.editor = emptyEditor;
+        if (!question.unprompted) this.editor = typed;
         this.showDialog();
         resolve(answer);
       });
       question.signal?.addEventListener('abort', abort);
-      if (question.draft) this.editor = withText(emptyEditor, question.draft);
       if (question.unprompted) this.terminal.ring();
+      else this.editor = withText(emptyEditor, question.draft ?? '');
       if (this.dialogs.push(dialog as Dialog) === 1) this.showDialog();
     });
   }
@@ -154,6 +162,7 @@ export class App {
       );
       return;
     }
+    const wasQuiet = dialog?.isQuiet;
     const hint = this.hint(dialog);
     const view = {
       standing,
@@ -163,22 +172,22 @@ export class App {
       placeholder: dialog ? (dialog.question.placeholder ?? '') : placeholder,
     };
     this.terminal.paint(drawLiveArea(view, this.size));
-    if (dialog ? dialog.isQuiet : standing.work) this.refresh(SPINNER_MS);
+    if (wasQuiet || (standing.work && !dialog) || hint === QUIT_HINT) this.refresh(SPINNER_MS);
   }
 
   private hint(dialog: Dialog | undefined): string | undefined {
-    const { search, buffer } = this.editor;
-    if (this.mayQuit) return 'Ctrl-C again quits';
+    const { search, buffer, menu } = this.editor;
+    if (this.mayQuit) return QUIT_HINT;
+    if (menu) return `${menu.selected + 1} of ${menu.suggestions.length} · Tab completes`;
     if (search)
       return `History search${search.query && search.found === undefined ? ', no match' : ''}: ${search.query}`;
-    if (!dialog) return buffer.text.startsWith('!') ? 'Shell command, run in your checkout' : undefined;
-    if (buffer.text && !dialog.isListening) return 'Send or clear your text, then answer';
-    return dialog.options.length ? '↑↓ or a number, then Enter · Esc backs out' : 'Enter goes on · Esc backs out';
+    if (dialog) return dialog.hintFor(buffer.text);
+    return buffer.text.startsWith('!') ? 'Shell command, run in your checkout' : undefined;
   }
 
   private onKey(key: Key): void {
     const mayQuit = this.mayQuit;
-    this.mayQuit = false;
+    this.mayQuitUntil = 0;
     this.refresh(0);
     if (this.pager) this.pager.press(key, this.size);
     else if (this.editor.search) this.type(key);
@@ -193,7 +202,7 @@ export class App {
     else if (dialog && hasText) this.clearText();
     else if (dialog) dialog.close(undefined);
     else if (!this.controller.interrupt() && hasText) this.clearText();
-    else this.mayQuit = true;
+    else this.mayQuitUntil = performance.now() + QUIT_MS;
   }
 
   private clearText(): void {
@@ -229,7 +238,7 @@ export class App {
       columns: inputColumns(this.size),
     });
     this.editor = editor;
-    const isCommand = submitted?.startsWith('/') && !isField;
+    const isCommand = vocabulary.commands.some(({ text }) => text === submitted?.split(' ')[0]);
     if (dialog?.isListening && submitted !== undefined && !isCommand) {
       dialog.answer(submitted);
       return;

@@ -39,7 +39,7 @@ const keyHelp = [
 function help({ app }: Conversation): void {
   const table = (rows: string[][]) =>
     rows.flatMap(([name = '', detail = '']) => item(`  ${style.cyan(name.padEnd(17))}`, detail, app.size.columns));
-  app.print(['', ...table(keyHelp), '', ...table(commands.map(({ name, detail }) => [name, detail]))]);
+  app.print(['', ...table(commands.map(({ name, detail }) => [name, detail])), '', ...table(keyHelp)]);
 }
 
 async function check(chat: Conversation): Promise<void> {

@@ -12,6 +12,8 @@ export interface Question<Value> {
   initial?: number;
   /** What typed text means. Without this, only an option answers. */
   placeholder?: string;
+  /** What Enter does with typed text, where that could surprise. */
+  textHint?: string;
   /** Text to start from. */
   draft?: string;
   secret?: boolean;
@@ -74,6 +76,14 @@ export class Dialog<Value = unknown> {
     const word = draft.trim().toLowerCase();
     if (!word) return this.highlighted;
     return this.options.findIndex((option, index) => word === String(index + 1) || option.words?.includes(word));
+  }
+
+  hintFor(draft: string): string {
+    if (draft && !this.isListening) return 'Send or clear your text, then answer';
+    if (!this.options.length) return 'Enter goes on · Esc backs out';
+    return (
+      (draft && this.choiceFor(draft) < 0 && this.question.textHint) || '↑↓ or a number, then Enter · Esc backs out'
+    );
   }
 
   /** Closes it, if the line is an answer. */

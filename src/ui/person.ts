@@ -1,5 +1,7 @@
 import type { Approval, Person } from '../agent/types.ts';
 import { plural, revealed } from '../core/text.ts';
+import { saveSetting } from '../store/settings.ts';
+import { readSettings, userSettingsPath } from '../store/settings-file.ts';
 import type { App } from './app.ts';
 import type { Option } from './dialog.ts';
 import { diffLines, diffTitle, parseDiff } from './text/diff.ts';
@@ -7,12 +9,9 @@ import { markdownLines } from './text/markdown.ts';
 import { chop, hang, item, style } from './text/style.ts';
 import { userLines } from './transcript.ts';
 
-type Request = Parameters<Person['approve']>[0];
+const UNCONFINED = 'unconfined';
 
-function consequenceOf({ permit, undoable }: Request): string {
-  if (permit.host) return 'It runs in your real checkout, with your credentials, and cannot be undone.';
-  return undoable ? 'It can be undone.' : 'A rollback cannot undo all that it does.';
-}
+type Request = Parameters<Person['approve']>[0];
 
 /** The action goes into the transcript whole, however long it is, with nothing hidden in it. */
 function requestLines(request: Request, columns: number): string[] {
@@ -24,17 +23,29 @@ function requestLines(request: Request, columns: number): string[] {
     ...action.flatMap((line) => chop(line, columns - 4)).map((row) => `  ${style.yellow('│')} ${row}`),
     ...files.flatMap((file) => hang('  ', [diffTitle(file), ...diffLines(file, columns - 2).lines])),
     ...item('  ', revealed(request.reason), columns),
-    ...item('  ', style.bold(consequenceOf(request)), columns),
+    ...item('  ', style.bold(request.undoable ? 'This can be undone.' : 'This cannot be undone.'), columns),
   ];
 }
 
 function optionsFor({ grants }: Request): Option<Approval>[] {
-  const always = `Yes, and always for: ${revealed(grants.join(', ')).replaceAll('\n', '\\n')}`;
+  const always = `Yes, and always in this conversation: ${revealed(grants.join(', ')).replaceAll('\n', '\\n')}`;
+  const no: Option<Approval> = { label: 'No', words: ['n', 'no'], value: { granted: false } };
+  if (grants.includes(UNCONFINED)) {
+    return [
+      { label: 'Yes, for this conversation', words: ['y', 'yes'], value: { granted: true, always: false } },
+      { label: 'Yes, and remember that on this machine', value: { granted: true, always: true } },
+      no,
+    ];
+  }
   return [
     { label: 'Yes, once', words: ['y', 'yes'], value: { granted: true, always: false } },
     ...(grants.length ? [{ label: always, words: ['a', 'always'], value: { granted: true, always: true } }] : []),
-    { label: 'No', words: ['n', 'no'], value: { granted: false } },
+    no,
   ];
+}
+
+function rememberUnconfined(): void {
+  saveSetting('user', 'allow', [...(readSettings(userSettingsPath()).allow ?? []), UNCONFINED]);
 }
 
 /** The user at the terminal. Backing out of a question calls `interrupt`. */
@@ -48,18 +59,23 @@ export function terminalPerson(app: App, interrupt: () => void): Person {
     async approve(request, signal) {
       const lines = requestLines(request, app.size.columns);
       const options = optionsFor(request);
+      const isUnconfined = request.grants.includes(UNCONFINED);
       const isTall = lines.length + options.length + 5 > app.size.rows;
       app.print(lines);
       const answer = await app.ask({
         title: isTall ? `Allow it? It takes ${plural(lines.length, 'line')}: scroll up to read it all.` : 'Allow it?',
         options,
         // A stray Enter must not reach the real world.
-        initial: request.permit.host ? options.length - 1 : 0,
+        initial: request.permit.host || isUnconfined ? options.length - 1 : 0,
         placeholder: 'Or refuse, and tell the model what to do instead',
+        textHint: 'Enter refuses, and sends this to the model',
         unprompted: true,
         signal,
       });
-      if (answer && 'value' in answer) return answer.value;
+      if (answer && 'value' in answer) {
+        if (isUnconfined && answer.value.granted && answer.value.always) rememberUnconfined();
+        return answer.value;
+      }
       if (answer) app.print(userLines(answer.text, app.size.columns));
       else backOut(signal);
       return { granted: false, message: answer?.text };

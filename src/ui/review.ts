@@ -1,6 +1,6 @@
 import { commitMessageOf } from '../agent/deliver.ts';
 import { receiptOf } from '../agent/receipt.ts';
-import { committableTask, pendingTask } from '../agent/state.ts';
+import { committableTask, pendingTask, refOf, type TaskState } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Receipt } from '../core/events.ts';
 import { listSome, plural } from '../core/text.ts';
@@ -16,8 +16,15 @@ const FEWEST_LINES_A_FILE = 6;
 const MOST_FILES = 20;
 const DONE = style.green('✓');
 
+function unapplied(chat: Conversation): TaskState {
+  const task = pendingTask(chat.state);
+  if (!task) throw new UsageError('There is no unapplied change.');
+  return task;
+}
+
 async function changedFiles(chat: Conversation): Promise<FileDiff[]> {
-  return pendingTask(chat.state) ? parseDiff(await (await chat.session()).patch()) : [];
+  unapplied(chat);
+  return parseDiff(await (await chat.session()).patch());
 }
 
 /** The task's whole change, file by file, cut to what can be read at a glance. */
@@ -36,7 +43,7 @@ export async function printChange(chat: Conversation): Promise<void> {
 
 export async function showDiff(chat: Conversation): Promise<void> {
   const files = await changedFiles(chat);
-  if (!files.length) throw new UsageError('There is no unapplied change.');
+
   await chat.app.page({
     noun: 'file',
     sections: (columns) => files.map((file) => [diffTitle(file), ...diffLines(file, columns).lines]),
@@ -44,9 +51,8 @@ export async function showDiff(chat: Conversation): Promise<void> {
 }
 
 export async function apply(chat: Conversation): Promise<void> {
-  const task = pendingTask(chat.state);
+  const task = unapplied(chat);
   await chat.work('Applying', (session) => session.apply());
-  if (!task) return;
   const { outcome, files } = receiptOf(chat.state.run, task);
   const caveat = outcome === 'verified' ? '' : ` Its outcome was ${outcome}, so it is not proved.`;
   chat.app.say(`Applied ${listSome(files)}.${caveat} /undo takes it out again.`, DONE);
@@ -67,15 +73,15 @@ export async function commit(chat: Conversation, given = ''): Promise<void> {
 
 export async function undo(chat: Conversation): Promise<void> {
   const task = chat.state.tasks.findLast(({ fate }) => fate === 'applied');
+  if (!task) throw new UsageError('Nothing has been applied in this conversation.');
   await chat.work('Undoing', (session) => session.undo());
-  if (task)
-    chat.app.say(`Took the change to ${listSome(receiptOf(chat.state.run, task).files)} out of your files.`, DONE);
+  chat.app.say(`Took the change to ${listSome(receiptOf(chat.state.run, task).files)} out of your files.`, DONE);
 }
 
 export async function discard(chat: Conversation): Promise<void> {
-  const task = pendingTask(chat.state);
+  const task = unapplied(chat);
   (await chat.session()).discard();
-  chat.app.say(`Discarded. It stays in git as refs/belay/${chat.state.run}/task-${task?.number}.`);
+  chat.app.say(`Discarded. It stays in git as refs/belay/${chat.state.run}/${refOf(task)}.`);
 }
 
 export function setAutoApply(chat: Conversation, isOn: boolean): void {

@@ -20,13 +20,12 @@ async function askText(
   app: App,
   question: Question<never>,
   faultOf: (text: string) => string | false,
+  fault: string | false = false,
 ): Promise<string> {
-  const answer = await app.ask(question);
+  const answer = await app.ask({ ...question, title: [fault, question.title].filter(Boolean).join(' ') });
   if (!answer || !('text' in answer)) throw new BackedOut();
-  const fault = faultOf(answer.text);
-  if (!fault) return answer.text;
-  app.warn(fault);
-  return askText(app, question, faultOf);
+  const found = faultOf(answer.text);
+  return found ? askText(app, question, faultOf, found) : answer.text;
 }
 
 const keyInEnvironment = (preset: Preset): string | undefined =>
@@ -48,7 +47,7 @@ async function askProvider(app: App, { baseUrl }: Settings): Promise<Preset | un
 }
 
 function askUrl(app: App, draft: string | undefined): Promise<string> {
-  const question = { title: 'What is the server’s base URL?', placeholder: 'http://localhost:8000/v1', draft };
+  const question = { title: 'What is the server’s base URL?', placeholder: 'Such as http://localhost:8000/v1', draft };
   return askText(
     app,
     question,

@@ -1,6 +1,6 @@
 import type { EventOf, LiveEvent, Receipt, RunEvent } from '../core/events.ts';
 import { clip, oneLine, plural, printable } from '../core/text.ts';
-import { linesOf } from '../report/lines.ts';
+import { type Line, linesOf } from '../report/lines.ts';
 import { receiptLines } from '../report/receipt.ts';
 import { diffLines, diffTitle, type FileDiff, parseDiff } from './text/diff.ts';
 import { MarkdownStream } from './text/markdown-stream.ts';
@@ -61,6 +61,7 @@ export class Transcript {
   private reply: MarkdownStream | undefined;
   private hasBegun = false;
   private lastReply = '';
+  private checks = '';
   /** Whether the last lines were calls and their results, which stand together. */
   private isInSteps = false;
 
@@ -81,9 +82,7 @@ export class Transcript {
     if (event.type === 'reply' || event.type === 'notice' || event.type === 'end') this.endReply();
     if (event.type === 'task' || event.type === 'message') this.printApart(userLines(event.text, this.columns));
     else if (event.type === 'tool') this.printStep(toolLines(event, this.columns - 2));
-    // The receipt reports a gate that passed.
-    else if (event.type !== 'reply' && !isPassedGate(event))
-      this.printStep(tonedLines(linesOf(event), this.columns - 2));
+    else this.printStep(tonedLines(this.reportOf(event), this.columns - 2));
   }
 
   showReceipt(receipt: Receipt): void {
@@ -115,6 +114,20 @@ export class Transcript {
     this.isInSteps = false;
   }
 
+  /** The report's lines, less what the screen says elsewhere. */
+  private reportOf(event: RunEvent): Line[] {
+    if (event.type === 'reply') return [];
+    if (event.type === 'start') {
+      const isNews = event.checks.length > 0 && event.checks.join() !== this.checks;
+      if (isNews) this.checks = event.checks.join();
+      return isNews ? linesOf(event) : [];
+    }
+    if (event.type !== 'checks' || event.stage === 'step') return linesOf(event);
+    if (event.checks.every(({ passed }) => passed)) return [];
+    // Indented, so that a step's results that follow do not seem to fall under the heading.
+    return linesOf(event).map((line, index) => (index ? { ...line, text: `  ${line.text}` } : line));
+  }
+
   private hear(text: string): void {
     this.reply ??= new MarkdownStream();
     this.reply.push(text);
@@ -137,8 +150,4 @@ export class Transcript {
     this.page.print([...(this.isInSteps ? [] : ['']), ...hang('  ', lines)]);
     this.isInSteps = true;
   }
-}
-
-function isPassedGate(event: RunEvent): boolean {
-  return event.type === 'checks' && event.stage === 'gate' && event.checks.every(({ passed }) => passed);
 }

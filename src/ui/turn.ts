@@ -16,6 +16,8 @@ export function replay({ app, transcript }: Conversation, { events, state }: Ses
   for (const event of events.slice(-REPLAYED_EVENTS)) {
     if (event.type === 'result') transcript.showReceipt(event);
     else transcript.show(event);
+    if (event.type === 'applied' || event.type === 'undone' || event.type === 'discarded')
+      app.say(`The change was ${event.type}.`);
   }
   const task = state.tasks.at(-1);
   if (task && !task.receipt) transcript.showReceipt(receiptOf(state.run, task));
@@ -24,7 +26,7 @@ export function replay({ app, transcript }: Conversation, { events, state }: Ses
 /** False if there is no model, and the user declines to choose one. */
 export async function ensureModel(chat: Conversation): Promise<boolean> {
   if (isModelConfigured(chat.options.settings)) return true;
-  chat.app.say('Belay needs a model. This takes three questions, once.');
+  chat.app.say('Belay needs a model. This takes a few questions, once.');
   const choice = await guideSetup(chat.app, chat.options.settings);
   if (choice) await chat.useModel(choice);
   else chat.app.say('/model asks again. `belay demo` shows Belay at work with no model.');

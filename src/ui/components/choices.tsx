@@ -1,7 +1,10 @@
 import { Box, Text } from 'ink';
 import type { ReactNode } from 'react';
+import { clip } from '../../core/text.ts';
 import type { Dialog } from '../dialog.ts';
 import { windowStart } from './rows.tsx';
+
+const LONGEST_LABEL = 240;
 
 interface Props {
   dialog: Dialog;
@@ -26,9 +29,11 @@ export function Choices({ dialog, draft, mostOptions }: Props): ReactNode {
         return (
           <Box key={number}>
             <Box flexShrink={0}>
-              <Text {...look}>{`${isChosen ? '❯' : ' '} ${number}. `}</Text>
+              <Text
+                {...look}
+              >{`${isChosen ? '❯' : ' '} ${String(number).padStart(String(options.length).length)}. `}</Text>
             </Box>
-            <Text {...look}>{label}</Text>
+            <Text {...look}>{clip(label, LONGEST_LABEL).replace(/[\t\n]/g, ' ')}</Text>
           </Box>
         );
       })}

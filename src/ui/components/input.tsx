@@ -32,7 +32,7 @@ export function Menu({ menu: { suggestions, selected } }: { menu: NonNullable<Ed
     const isSelected = first + row === selected;
     return (
       <Text key={text} wrap="truncate-end" color={isSelected ? 'cyan' : undefined}>
-        {isSelected ? '❯' : ' '} {printable(text).padEnd(10)} <Text dimColor={!isSelected}>{detail}</Text>
+        {isSelected ? '❯' : ' '} {printable(text).padEnd(11)} <Text dimColor={!isSelected}>{detail}</Text>
       </Text>
     );
   });

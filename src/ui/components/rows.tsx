@@ -5,7 +5,7 @@ import type { ReactNode } from 'react';
 export function Rows({ lines, dim }: { lines: string[]; dim?: boolean }): ReactNode {
   return lines.map((line, row) => (
     <Text key={row} dimColor={dim} wrap="truncate-end">
-      {line || ' '}
+      {line.replaceAll('\t', '    ') || ' '}
     </Text>
   ));
 }

@@ -43,7 +43,9 @@ export class Screen {
       [
         `${CSI}?2026h${CSI}?25l\r${up(this.cursor.row)}`,
         afresh ? ERASE_DOWN : '',
-        [...finished, ...rows].join('\r\n'),
+        finished.map((line) => `${line}\r\n`).join(''),
+        // Terminals differ on the width of some emoji. With wrapping off, a row stays one row all the same.
+        `${CSI}?7l${rows.join('\r\n')}${CSI}?7h`,
         `${up(lines.length - 1 - cursor.row)}${CSI}${cursor.column + 1}G`,
         `${frame.cursor ? `${CSI}?25h` : ''}${CSI}?2026l`,
       ].join(''),

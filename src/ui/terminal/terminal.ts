@@ -31,7 +31,7 @@ export class Terminal {
   private finished: string[] = [];
   private fullScreen = false;
   private resizing: NodeJS.Timeout | undefined;
-  private paintedColumns = 0;
+  private painted: Size | undefined;
   private reportedColumn: number | undefined;
 
   constructor(
@@ -114,10 +114,11 @@ export class Terminal {
   }
 
   private noteRewrap(): void {
-    const { columns } = this.size;
+    const { columns, rows } = this.size;
+    const isResized = columns !== this.painted?.columns || rows !== this.painted.rows;
     // A terminal that leaves the cursor's line unwrapped holds the cursor at the right edge.
-    if (columns !== this.paintedColumns) this.screen.rewrapped(columns, this.reportedColumn !== columns);
-    this.paintedColumns = columns;
+    if (isResized) this.screen.rewrapped(columns, this.reportedColumn !== columns);
+    this.painted = { columns, rows };
     this.reportedColumn = undefined;
   }
 

@@ -1,8 +1,14 @@
 import path from 'node:path';
 import { parsePatch, type StructuredPatch } from 'diff';
-import { clip, printable, revealed } from '../../core/text.ts';
+import { clip, revealed } from '../../core/text.ts';
 import { highlight } from './highlight.ts';
 import { chop, style } from './style.ts';
+
+interface Row {
+  number: number | undefined;
+  sign: string;
+  code: string;
+}
 
 export interface FileDiff {
   path: string;
@@ -10,7 +16,7 @@ export interface FileDiff {
   removed: number;
   /** What the lines do not show, such as "binary". */
   note?: string;
-  hunks: StructuredPatch['hunks'];
+  rows: Row[];
 }
 
 /** A minified file is one line. */
@@ -25,18 +31,31 @@ function noteOf(patch: StructuredPatch): string | undefined {
     : undefined;
 }
 
+/** It trusts no count in a hunk's header: a diff may have been cut short, or have had a secret taken out. */
+function rowsOf(hunks: string): Row[] {
+  let [before, after] = [0, 0];
+  return hunks.split('\n').flatMap((line, index): Row | Row[] => {
+    const header = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    const sign = line[0];
+    if (header) [before, after] = [Number(header[1]), Number(header[2])];
+    if (header || !sign) return header && index ? { number: undefined, sign: '⋮', code: '' } : [];
+    if (!' +-'.includes(sign)) return { number: undefined, sign: ' ', code: line };
+    const number = sign === '-' ? before : after;
+    if (sign !== '+') before++;
+    if (sign !== '-') after++;
+    return { number, sign, code: line.slice(1).replace(/\r$/, '') };
+  });
+}
+
 export function parseDiff(diff: string): FileDiff[] {
-  const patches = parsePatch(diff).filter((patch) => patch.hunks.length || patch.newFileName);
-  return patches.map((patch) => {
-    const name = (patch.newFileName === '/dev/null' ? patch.oldFileName : patch.newFileName) ?? '';
-    const count = (sign: string) => patch.hunks.flatMap((hunk) => hunk.lines).filter((line) => line[0] === sign).length;
-    return {
-      path: name.replace(/^[ab]\//, ''),
-      added: count('+'),
-      removed: count('-'),
-      note: noteOf(patch),
-      hunks: patch.hunks,
-    };
+  return diff.split(/(?<=\n)(?=diff --git )/).flatMap((text) => {
+    const hunksAt = text.indexOf('\n@@ ') + 1 || text.length;
+    const [header] = parsePatch(text.slice(0, hunksAt));
+    const name = header?.newFileName === '/dev/null' ? header.oldFileName : header?.newFileName;
+    if (!header || !name) return [];
+    const rows = rowsOf(text.slice(hunksAt));
+    const count = (sign: string) => rows.filter((row) => row.sign === sign).length;
+    return { path: name.replace(/^[ab]\//, ''), added: count('+'), removed: count('-'), note: noteOf(header), rows };
   });
 }
 
@@ -45,31 +64,9 @@ export function diffTitle({ path, added, removed, note }: FileDiff): string {
   return `${style.bold(revealed(path).replaceAll('\n', '\\n'))}  ${facts.filter(Boolean).join(' ')}`;
 }
 
-interface Row {
-  number: number | undefined;
-  sign: string;
-  code: string;
-}
-
-function rowsOf({ hunks }: FileDiff): Row[] {
-  return hunks.flatMap((hunk, index) => {
-    let [before, after] = [hunk.oldStart, hunk.newStart];
-    const rows = hunk.lines.map((line): Row => {
-      const sign = line[0] ?? ' ';
-      if (sign === '\\') return { number: undefined, sign: ' ', code: printable(line) };
-      const number = sign === '-' ? before : after;
-      if (sign !== '+') before++;
-      if (sign !== '-') after++;
-      return { number, sign, code: revealed(clip(line.slice(1).replace(/\r$/, ''), LONGEST_LINE)) };
-    });
-    return index ? [{ number: undefined, sign: '⋮', code: '' }, ...rows] : rows;
-  });
-}
-
 /** The first `most` lines of a file's change, numbered, and how many more there are. */
 export function diffLines(file: FileDiff, columns: number, most = Infinity): { lines: string[]; more: number } {
-  const all = rowsOf(file);
-  const rows = all.slice(0, most);
+  const rows = file.rows.slice(0, most).map((row) => ({ ...row, code: revealed(clip(row.code, LONGEST_LINE)) }));
   const digits = String(rows.reduce((highest, row) => Math.max(highest, row.number ?? 0), 0)).length;
   const highlighted = highlight(rows.map((row) => row.code).join('\n'), path.extname(file.path).slice(1));
   const lines = rows.flatMap(({ number, sign, code }, index) => {
@@ -80,5 +77,5 @@ export function diffLines(file: FileDiff, columns: number, most = Infinity): { l
       return `${style.dim(gutter)} ${paint?.(sign) ?? style.dim(sign)} ${part}`;
     });
   });
-  return { lines, more: all.length - rows.length };
+  return { lines, more: file.rows.length - rows.length };
 }

@@ -6,8 +6,11 @@ import { hang, style, wrap } from './style.ts';
 
 /** Nesting stops indenting here. */
 const NARROWEST = 10;
+const TOO_DEEP = /^(?: *(?:>|[-+*] |\d+[.)] )){50}/m;
 
 export function lex(source: string): MarkedToken[] {
+  // Thousands of nested marks, from a model that is stuck, would overflow the stack.
+  if (TOO_DEEP.test(source)) return [{ type: 'text', raw: source, text: source }];
   return Lexer.lex(source) as MarkedToken[];
 }
 
