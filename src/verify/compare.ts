@@ -1,5 +1,6 @@
 import type { CheckReport, Failure } from '../core/events.ts';
 import { labelOf } from './choose.ts';
+import { isTestFile } from './test-files.ts';
 import type { Check, CheckRun, Finding } from './types.ts';
 
 const FAILURES_SHOWN = 3;
@@ -74,7 +75,11 @@ export function compare(check: Check, before: Observed, now: Observed, partial =
   const mendedLoads = failedBefore.filter((old) => old.kind === 'load' && !failingIds.has(old.id) && steady(old));
   const isUnseen = ({ id, kind }: Finding) => kind === 'test' && !ranBefore.has(id);
   const wasHidden = (finding: Finding) => mendedLoads.length > 0 && isUnseen(finding);
-  const isAdded = (finding: Finding) => isUnseen(finding) && !wasHidden(finding);
+  // A test file written ahead of its code cannot even be loaded yet.
+  const filesBefore = new Set(before.run.findings.map(({ file }) => file));
+  const isNewTestFile = ({ kind, file }: Finding) =>
+    kind === 'load' && !!file && isTestFile(file) && !filesBefore.has(file);
+  const isAdded = (finding: Finding) => (isUnseen(finding) && !wasHidden(finding)) || isNewTestFile(finding);
   const wasRed = (finding: Finding) => failedBeforeIds.has(finding.id) || wasHidden(finding);
 
   const crashed = failingIds.has(WHOLE);

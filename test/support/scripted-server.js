@@ -59,6 +59,7 @@ export function news({ messages }) {
   const lastReply = messages.findLastIndex((message) => message.role === 'assistant');
   return messages
     .slice(lastReply + 1)
+    .filter((message) => message.role !== 'system')
     .map((message) => message.content)
     .join('\n');
 }
