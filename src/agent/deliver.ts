@@ -7,7 +7,7 @@ import { headOf, type TaskState } from './state.ts';
 export function changeOf(run: string, task: TaskState): Change {
   const head = headOf(task);
   if (!task.base || !head?.files.length) throw new UsageError(`Run ${run} changed nothing.`);
-  return { run, task: task.number, base: task.base, commit: head.commit };
+  return { run, task: task.number, base: task.base, commit: head.commit, staged: task.staged };
 }
 
 /** The first sentence of the model's summary as the subject, and the whole of it as the body if there is more. */
@@ -20,8 +20,8 @@ export function commitMessageOf(task: TaskState): string {
 export async function applyTask(run: Run, task: TaskState): Promise<Applied> {
   const { applyChange } = await import('../workspace/apply.ts');
   const applied = await applyChange(run.options.project, changeOf(run.id, task));
-  const { merged, diverged, manifests } = applied;
-  run.recorder.record({ type: 'applied', task: task.number, merged, diverged, manifests });
+  const { files: _, ...notes } = applied;
+  run.recorder.record({ type: 'applied', task: task.number, ...notes });
   return applied;
 }
 

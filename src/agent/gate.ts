@@ -6,7 +6,7 @@ import { type Evidence, runFinalChecks, weigh } from '../verify/evidence.ts';
 import { rulesOf, settle } from './approvals.ts';
 import { flushOutbox } from './check-step.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
-import { mendStyle } from './mend-style.ts';
+import { mendStyle, restyle } from './mend-style.ts';
 import type { Task } from './task.ts';
 import { isInherited, isOwed, judge, type Terms } from './verdict.ts';
 
@@ -17,8 +17,30 @@ const MOST_TURNBACKS = { owed: 3, inherited: 1 };
 export async function survey(task: Task): Promise<void> {
   const comparisons = await (await task.ground).survey;
   const terms = termsOf(task);
-  if (terms.changed || comparisons.some((comparison) => isOwed(comparison, terms))) return;
+  const owed = comparisons.filter((comparison) => isOwed(comparison, terms));
+  if (owed.length) return restyleStaged(task, owed);
+  if (terms.changed) return;
   task.record({ type: 'end', ...judge({ comparisons, testChanges: [], testFiles: [], redToGreen: [] }, terms) });
+}
+
+/** A commit's slips of style are for its formatters. Where that mends everything, no model is asked. */
+async function restyleStaged(task: Task, owed: Comparison[]): Promise<void> {
+  const { staged } = task.run.options;
+  const checkpoint = staged && (await restyle(task, owed, staged.files));
+  if (!checkpoint) return;
+  const { workspace, baseline, checks } = await task.ground;
+  const comparisons = await runFinalChecks({ workspace, baseline, checks, final: checkpoint }, []);
+  if (comparisons.some((comparison) => isOwed(comparison, termsOf(task)))) {
+    const checks = describeChecks(comparisons.map(reportOf));
+    task.outbox.push(() => task.tell('checks', { checkpoint: checkpoint.checkpoint, checks }));
+  } else {
+    task.record({
+      type: 'finish',
+      summary: `Formatted ${listSome(checkpoint.touched)}.`,
+      evidence: [],
+      implied: false,
+    });
+  }
 }
 
 /** The model says that it is done. Belay's own run of the checks, on the exact final tree, decides. */
@@ -46,7 +68,7 @@ export async function gate(task: Task): Promise<void> {
 }
 
 function termsOf(task: Task): Terms {
-  const { requireProof, person } = task.run.options;
+  const { requireProof, person, staged, failedElsewhere } = task.run.options;
   const { allow, deny } = rulesOf(task);
   // A model that only fell silent may have said "I could not".
   const isDoubtful = task.state.claim?.implied && !person;
@@ -54,6 +76,8 @@ function termsOf(task: Task): Terms {
     isFix: task.state.kind === 'fix',
     changed: task.head.files.length > 0,
     knownFailures: allow.includes('known-failures') && !deny.includes('known-failures'),
+    isExcused: staged?.isExcused,
+    failedElsewhere,
     proofRequired: requireProof
       ? '--require-proof asks for that'
       : isDoubtful

@@ -13,10 +13,17 @@ export async function mendStyle(task: Task, comparisons: Comparison[]): Promise<
   const mendable = comparisons.filter(({ check, broken }) => check.fix && broken.length);
   if (!mendable.length) return undefined;
 
-  const { workspace, baseline, tree } = await task.ground;
+  const { workspace, baseline } = await task.ground;
   const changes = await workspace.history.changes(baseline.base.commit, task.head.commit);
   const changed = changes.flatMap((change) => (change.status === 'deleted' ? [] : change.path));
-  for (const { check } of mendable) {
+  return restyle(task, mendable, changed);
+}
+
+/** Runs these checks' own fixes on some files, and checkpoints what they did. */
+export async function restyle(task: Task, red: Comparison[], changed: string[]): Promise<Checkpoint | undefined> {
+  if (!red.some(({ check }) => check.fix)) return undefined;
+  const { tree } = await task.ground;
+  for (const { check } of red) {
     const files = borneBy(check, changed).map((file) => path.posix.relative(check.cwd, file));
     const words = files.filter((file) => !file.startsWith('../')).map((file) => shellQuote(`./${file}`));
     if (!check.fix || !words.length) continue;

@@ -25,7 +25,7 @@ export interface Ground {
 /** Takes in what the user has now, and starts the baseline in the background. */
 export async function prepare(task: Task): Promise<Ground> {
   const { run, signal } = task;
-  const { settings, project } = run.options;
+  const { settings, project, staged } = run.options;
   const [{ workspace, checker }, present] = await Promise.all([run.open(), run.snapshot()]);
   const resumedFrom = task.state.base;
   const base = resumedFrom
@@ -33,7 +33,8 @@ export async function prepare(task: Task): Promise<Ground> {
     : present;
 
   const files = await filesOf(workspace, base.commit);
-  const checks = task.state.kind === 'ask' ? [] : await chooseChecks(settings.checks, project, files);
+  const checks =
+    task.state.kind === 'ask' ? [] : (staged?.checks ?? (await chooseChecks(settings.checks, project, files)));
   if (!resumedFrom) await start(task, workspace, base, checks);
 
   let tree: Promise<ModelTree> | undefined;
@@ -76,6 +77,7 @@ async function start(task: Task, workspace: Workspace, base: Snapshot, checks: C
     tree,
     files: carried ? await changed(base.commit) : [],
     checks: checks.map(labelOf),
+    staged: task.run.options.staged && true,
   });
 
   const previous = state.tasks.at(-2)?.checkpoints.at(-1);

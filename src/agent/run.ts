@@ -1,36 +1,30 @@
 import path from 'node:path';
-import { ServiceError } from '../core/errors.ts';
 import { isSecretVariable } from '../core/redact.ts';
 import type { Model } from '../model/types.ts';
 import { standingAccess } from '../policy/grants.ts';
 import { secretFileMatcher, secretValuesOf } from '../policy/secrets.ts';
-import type { Access, Confinement, Sandbox } from '../sandbox/types.ts';
+import type { Access } from '../sandbox/types.ts';
 import { Journal } from '../store/journal.ts';
-import type { Settings } from '../store/settings-schema.ts';
 import { Jobs } from '../tools/jobs.ts';
-import { Checker } from '../verify/checker.ts';
 import { readableEntries } from '../workspace/project.ts';
-import type { ModelTree, Project, Snapshot, Workspace } from '../workspace/types.ts';
-import { openWorkspace } from '../workspace/workspace.ts';
+import type { ModelTree, Snapshot } from '../workspace/types.ts';
 import { Recorder } from './recorder.ts';
-import type { Person } from './types.ts';
+import { openTrees, type Surroundings, setUp, type Trees } from './trees.ts';
+import type { Person, StagedWork } from './types.ts';
 
-const SETUP_SECONDS = 1800;
-
-export interface RunOptions {
-  project: Project;
-  settings: Settings;
-  confinement: Confinement;
+export interface RunOptions extends Surroundings {
   /** Called at the first request, so that checks that already pass need no model. */
   openModel(): Promise<Model>;
-  /** The model's key: the variables that hold it, and its value. */
-  modelSecrets: { variables: string[]; values: string[] };
   person?: Person;
   /** A stored run to go on with. */
   resume?: string;
   requireProof?: boolean;
   /** What to do with a task's change before its receipt is written. */
   deliver?: { apply?: boolean; branch?: string };
+  /** Mend what git is about to commit, not what is in the user's files. */
+  staged?: StagedWork;
+  /** The user has seen the checks fail elsewhere, so that finding them green here proves nothing. */
+  failedElsewhere?: boolean;
 }
 
 /** What the tasks of one conversation share: the journal, the trees, the jobs and the model. */
@@ -44,7 +38,7 @@ export class Run {
   readonly reached: Pick<Access, 'network' | 'ports'>;
   readonly isSecretFile: (path: string) => boolean;
   model?: Model;
-  private opened?: Promise<{ workspace: Workspace; checker: Checker }>;
+  private opened?: Promise<Trees>;
   private isSetUp = false;
 
   constructor(readonly options: RunOptions) {
@@ -71,8 +65,15 @@ export class Run {
     return this.options.confinement.kind !== 'none';
   }
 
-  open(): Promise<{ workspace: Workspace; checker: Checker }> {
-    this.opened ??= this.openTrees();
+  open(): Promise<Trees> {
+    const { staged } = this.options;
+    this.opened ??= openTrees(this.options, {
+      run: this.id,
+      base: staged && (async () => staged.base),
+      known: staged?.known,
+      installAccess: () => this.reached,
+      onProgress: (command) => this.recorder.show({ type: 'checking', command }),
+    });
     return this.opened;
   }
 
@@ -89,7 +90,7 @@ export class Run {
     const tree = await (await this.open()).workspace.modelTree();
     await tree.start(base);
     if (head) await tree.restore(head);
-    if (!this.isSetUp) await this.setUp(tree.sandbox, signal);
+    if (!this.isSetUp) await setUp(this.options.settings, tree.sandbox, signal);
     this.isSetUp = true;
     return tree;
   }
@@ -103,36 +104,5 @@ export class Run {
 
   private learnSecrets(files: string[]): void {
     for (const file of files) this.recorder.redactor.add(secretValuesOf(path.join(this.options.project.root, file)));
-  }
-
-  private async openTrees(): Promise<{ workspace: Workspace; checker: Checker }> {
-    const { project, settings, confinement, modelSecrets } = this.options;
-    const workspace = await openWorkspace(project, {
-      run: this.id,
-      confinement,
-      sandbox: settings.sandbox,
-      withheld: modelSecrets.variables,
-      isSecretFile: this.isSecretFile,
-    });
-    const checker = new Checker(workspace, {
-      access: standingAccess(settings.allow, settings.deny),
-      installAccess: () => this.reached,
-      setUp: (sandbox, signal) => this.setUp(sandbox, signal),
-      onProgress: (command) => this.recorder.show({ type: 'checking', command }),
-    });
-    return { workspace, checker };
-  }
-
-  /** `setup` is the user's own, trusted command, and it runs before the model has changed anything. */
-  private async setUp(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
-    const { setup, allow, deny } = this.options.settings;
-    if (!setup) return;
-    const access = standingAccess([...allow, 'network'], deny);
-    const result = await sandbox.run(setup, { access, signal, timeoutSeconds: SETUP_SECONDS, keepBytes: 1500 });
-    signal.throwIfAborted();
-    if (result.ending === 'exited' && result.exitCode === 0) return;
-    throw new ServiceError(
-      `The setup command \`${setup}\` failed. Mend it, or \`setup\` in the settings.\n${result.output}`,
-    );
   }
 }

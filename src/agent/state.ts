@@ -17,6 +17,8 @@ export interface TaskState {
 
   /** What the user had. Undefined until the tree is ready. */
   base?: string;
+  /** Whether that was their index, not their files. */
+  staged?: boolean;
   /** The first is where the task started, and the last is the tree as it is now. */
   checkpoints: Checkpoint[];
   anchors: number[];
@@ -105,8 +107,8 @@ function newTask({ task, kind, text }: EventOf<'task'>): TaskState {
 function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
   switch (event.type) {
     case 'start': {
-      const { base, commit, tree, files } = event;
-      return { base, checkpoints: [{ checkpoint: 0, commit, tree, files, touched: files }] };
+      const { base, commit, tree, files, staged } = event;
+      return { base, staged, checkpoints: [{ checkpoint: 0, commit, tree, files, touched: files }] };
     }
     case 'message':
       return { repeats: 0, silences: 0 };

@@ -1,4 +1,7 @@
 import type { Decision } from '../policy/types.ts';
+import type { Comparison } from '../verify/compare.ts';
+import type { Check, CheckRun } from '../verify/types.ts';
+import type { Snapshot } from '../workspace/types.ts';
 
 export type Approval = { granted: true; always: boolean } | { granted: false; message?: string };
 
@@ -7,4 +10,16 @@ export interface Person {
   /** `diff` shows the changed expectations, where the grant is `test-changes`. */
   approve(request: Decision & { diff?: string }, signal: AbortSignal): Promise<Approval>;
   answer(question: string, options: string[], signal: AbortSignal): Promise<string>;
+}
+
+/** A commit in the making whose checks the hook has found red. */
+export interface StagedWork {
+  base: Snapshot;
+  /** The files that it adds or changes. */
+  files: string[];
+  checks: Check[];
+  /** What the hook's own checker has run, so that what passed need not run again. */
+  known: Map<string, CheckRun>;
+  /** Whether all that still fails was failing on HEAD. */
+  isExcused(comparison: Comparison): boolean;
 }

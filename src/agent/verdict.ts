@@ -11,25 +11,32 @@ export interface Terms {
   changed: boolean;
   /** The `known-failures` grant. */
   knownFailures: boolean;
+  /** For a commit in the making: whether all that still fails was failing on HEAD. */
+  isExcused?(comparison: Comparison): boolean;
+  failedElsewhere?: boolean;
   /** Why only red-to-green proof will do, if so. */
   proofRequired?: string;
 }
 
 export type Verdict = Pick<EventOf<'end'>, 'outcome' | 'reason' | 'proof'>;
 
+function isKnown(comparison: Comparison, terms: Terms): boolean {
+  return terms.knownFailures || Boolean(terms.isExcused?.(comparison));
+}
+
 /** Red in a way that the task must mend: it broke the check, or was asked to make it pass. */
-export function isOwed(comparison: Comparison, { isFix, knownFailures }: Terms): boolean {
+export function isOwed(comparison: Comparison, terms: Terms): boolean {
   const { check, run, broken, newFailing } = comparison;
   if (broken.length || newFailing.length) return true;
   if (isGreen(comparison)) return false;
   if (check.origin === 'acceptance' || check.accepted) return true;
   if (run.status === 'empty') return check.origin === 'flag';
-  return (isFix || check.origin === 'flag') && !knownFailures;
+  return (terms.isFix || check.origin === 'flag') && !isKnown(comparison, terms);
 }
 
 /** Red since the start, and not excused. */
-export function isInherited({ stillFailing }: Comparison, { knownFailures }: Terms): boolean {
-  return stillFailing.length > 0 && !knownFailures;
+export function isInherited(comparison: Comparison, terms: Terms): boolean {
+  return comparison.stillFailing.length > 0 && !isKnown(comparison, terms);
 }
 
 /** Whether a check says anything about behaviour, or is one that the user chose to stand for it. */
@@ -59,6 +66,10 @@ function doubtAbout({ comparisons, redToGreen }: Evidence, terms: Terms): string
   if (unreached.length) return describe(unreached);
   if (flaky.length)
     return `Passed and failed on the same tree, which the starting tree did not show: ${listSome(flaky)}.`;
+  if (!terms.changed && terms.failedElsewhere && comparisons.length)
+    return 'Could not reproduce the failure: the checks pass here. Name the command that failed with --check.';
+  // A commit needs only to pass its checks.
+  if (terms.isExcused && !terms.proofRequired) return undefined;
   // `fix` asks only that the checks pass, whatever they are.
   if (!terms.changed && comparisons.some(isGreen)) return undefined;
   if (redToGreen.length) return undefined;

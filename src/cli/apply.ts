@@ -55,8 +55,8 @@ export async function apply([prefix]: string[], flags: ApplyFlags): Promise<unde
   }
   if (commit) await assertCommittable(project, change);
   if (!commit || task.fate !== 'applied') {
-    const { merged, diverged, manifests } = await applyChange(project, change);
-    const event = { type: 'applied', task: task.number, merged, diverged, manifests } as const;
+    const { files: _, ...notes } = await applyChange(project, change);
+    const event = { type: 'applied', task: task.number, ...notes } as const;
     noteInJournal(project, run, event);
     if (json) printJson(event);
     report(run, task, 'Applied', flags);

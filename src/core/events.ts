@@ -51,7 +51,7 @@ const checkReport = z.object({
 
 const receipt = z.object({
   type: z.literal('result'),
-  run: z.string(),
+  run: z.string().describe('Empty where `fix --staged` had no need to store a run.'),
   task: z.number(),
   outcome,
   proof: z.enum(['red-to-green', 'no-regression']).nullable(),
@@ -94,6 +94,7 @@ export const runEvent = z.discriminatedUnion('type', [
     files: strings,
     tree: z.string(),
     checks: strings,
+    staged: z.boolean().optional().describe('`base` is what was staged, and applying the change also stages it.'),
   }),
   event('message', 'The user spoke during a task.', { text: z.string() }),
   event('reply', 'The model replied. This begins a step.', {
@@ -182,6 +183,10 @@ export const runEvent = z.discriminatedUnion('type', [
     merged: strings.describe('Files merged with the user’s later edits.'),
     diverged: z.boolean().describe('The checkout is not the tree that was checked.'),
     manifests: strings.describe('Changed manifests and lock files: dependencies need installing.'),
+    onlyStaged: strings
+      .optional()
+      .describe('Files in which a staged fix overlaps unstaged edits, and so is in the index alone.'),
+    notStaged: strings.optional().describe('Files in which it is not in the index, which has other content by now.'),
   }),
   event('undone', 'An applied change was taken out again.', { task: z.number() }),
   event('discarded', 'The user dropped a task’s change. Its commits stay.', { task: z.number() }),

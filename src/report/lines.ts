@@ -85,10 +85,14 @@ export function linesOf(event: RunEvent): Line[] {
 }
 
 /** What the user should know once a change is in their checkout. */
-export function appliedNotes({ merged, diverged, manifests }: Omit<EventOf<'applied'>, 'type' | 'task'>): Line[] {
+export function appliedNotes(applied: Omit<EventOf<'applied'>, 'type' | 'task'>): Line[] {
+  const { merged, diverged, manifests, onlyStaged, notStaged } = applied;
   const notes = [
     merged.length && `Merged with your own edits to ${listSome(merged)}.`,
     diverged && 'Your files changed meanwhile, so the merged tree is not the one that was checked.',
+    onlyStaged?.length &&
+      `Your unstaged edits to ${listSome(onlyStaged)} overlap the fix. It is staged, and the file stays as you have it.`,
+    notStaged?.length && `The fix to ${listSome(notStaged)} is not staged, since the index has other content there.`,
     manifests.length && `${listSome(manifests)} changed: reinstall your dependencies.`,
   ];
   return notes.flatMap((note) => (note ? lines('warn', `! ${note}`) : []));

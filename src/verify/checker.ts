@@ -3,6 +3,7 @@ import type { Snapshot, Workspace } from '../workspace/types.ts';
 import { dependencyKey, installCommands } from './install.ts';
 import { filesOf, readText } from './project-files.ts';
 import { runCheck } from './run-check.ts';
+import type { TrackRecord } from './track-record.ts';
 import type { Check, CheckRun, ProjectFiles } from './types.ts';
 
 const INSTALL_SECONDS = 900;
@@ -15,6 +16,9 @@ export interface CheckerOptions {
   /** Runs the project's `setup` command in a fresh tree. */
   setUp(sandbox: Sandbox, signal: AbortSignal): Promise<void>;
   onProgress(command: string | undefined): void;
+  record?: TrackRecord;
+  /** Results to start from, and to add to. */
+  known?: Map<string, CheckRun>;
 }
 
 interface RunOptions {
@@ -34,7 +38,7 @@ export function keyOf(check: Check): string {
 /** Runs checks in the checker's own tree, one at a time, and remembers what each gave on each tree. */
 export class Checker {
   private queue: Promise<unknown> = Promise.resolve();
-  private readonly cache = new Map<string, CheckRun>();
+  private readonly cache: Map<string, CheckRun>;
   private readonly seen = new Map<string, CheckRun[]>();
   private base?: Snapshot;
   /** The commit whose dependencies are installed, if they are no longer the user's. */
@@ -44,7 +48,9 @@ export class Checker {
   constructor(
     private readonly workspace: Workspace,
     private readonly options: CheckerOptions,
-  ) {}
+  ) {
+    this.cache = options.known ?? new Map();
+  }
 
   /** Between tasks the user may have mended something outside the tree, so only passes are still believed. */
   startFrom(base: Snapshot): void {
@@ -64,7 +70,7 @@ export class Checker {
 
   run(snapshot: Snapshot, check: Check, options: RunOptions): Promise<CheckRun> {
     const key = `${snapshot.tree}\0${keyOf(check)}`;
-    const cacheKey = [key, ...(options.related ?? [])].join('\0');
+    const cacheKey = [key, ...(options.related ?? check.related ?? [])].join('\0');
     const known = () => (options.again ? undefined : this.cache.get(cacheKey));
     const cached = known();
     if (cached) return Promise.resolve(cached);
@@ -86,7 +92,7 @@ export class Checker {
   }
 
   private async execute(snapshot: Snapshot, check: Check, options: RunOptions): Promise<CheckRun> {
-    const { signal, related, keepDependencies } = options;
+    const { signal, related = check.related, keepDependencies } = options;
     signal.throwIfAborted();
     this.options.onProgress(check.command);
     try {
@@ -102,6 +108,10 @@ export class Checker {
       const run =
         failedInstall ?? (await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related }));
       signal.throwIfAborted();
+      // A pass that follows a failure on the same tree is luck, and nothing to go on later.
+      const isSteady = this.runsOn(snapshot, check).every(({ status }) => status === 'passed');
+      if (isSteady && this.hasUsersDependencies)
+        await this.options.record?.note(snapshot.tree, { ...check, related }, run);
       return run;
     } finally {
       this.options.onProgress(undefined);

@@ -14,6 +14,8 @@ export interface Check {
   fix?: string;
   junit?: string;
   when?: 'step' | 'gate';
+  /** Narrows it, on every tree, to the tests that bear on these files. */
+  related?: string[];
 }
 
 /** One named result of a check. */

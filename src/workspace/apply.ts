@@ -9,6 +9,7 @@ import { type Difference, differences } from './entries.ts';
 import { unlessRefused } from './git.ts';
 import { toText } from './names.ts';
 import { planSteps } from './plan.ts';
+import { alongWith, planStaging, withUsersLineEndings } from './staging.ts';
 import { ensureStore, rawGit } from './store.ts';
 import { backupDir, hasPending, hasRecord, readRecord, settlePending, transact, withWriteLock } from './transaction.ts';
 import type { Applied, Change, Project } from './types.ts';
@@ -32,7 +33,7 @@ export function isApplied(project: Project, change: Pick<Change, 'run' | 'task'>
 export async function applyChange(project: Project, change: Change): Promise<Applied> {
   const { run, task } = change;
   const wanted = await differencesOf(project, change);
-  const merged = await withWriteLock(project, async () => {
+  const { merged, ...staging } = await withWriteLock(project, async () => {
     settlePending(project);
     if (isApplied(project, change)) {
       throw new UsageError(`Run ${run} is already applied. \`belay undo ${run}\` takes it out again.`);
@@ -41,27 +42,38 @@ export async function applyChange(project: Project, change: Change): Promise<App
     makePrivateDir(backupDir(project, change));
     const blobs = new Blobs(project, backupDir(project, change));
     await blobs.fetch(wanted.map(({ after }) => after));
-    const { steps, merged, conflicts } = await planSteps(project, wanted, blobs);
+    const staging = change.staged ? await planStaging(project, wanted) : undefined;
+    const forFiles = staging ? await withUsersLineEndings(project, wanted, blobs) : wanted;
+    const { steps, merged, conflicts: inFiles } = await planSteps(project, forFiles, blobs);
+    // A staged fix that overlaps unstaged edits can still go into the index alone.
+    const conflicts = inFiles.filter((file) => staging?.conflicts.includes(file) ?? true);
     if (conflicts.length) {
       throw new ConflictError(
         `Applying would overwrite your own changes to ${printable(listSome(conflicts))}. Nothing was written, and the ` +
           `result is kept: see it with \`belay diff ${run}\`, set your changes aside, then \`belay apply ${run}\`.`,
       );
     }
-    transact(project, { action: 'apply', run, task, steps, foldersAfter: [] });
-    return merged;
+    await alongWith(staging, () => transact(project, { action: 'apply', run, task, steps, foldersAfter: [] }));
+    return { merged, ...(staging && { onlyStaged: inFiles, notStaged: staging.conflicts }) };
   });
 
   const files = wanted.map(({ name }) => toText(name));
+  const manifests = files.filter((file) => MANIFEST.test(path.basename(file)));
+  // What was checked is the index, which unstaged edits do not reach.
+  if (change.staged) return { files, merged: [], diverged: false, manifests, ...staging };
   // The change is in. A checkout that cannot be compared is not known to be the checked tree.
   const diverged = merged.length > 0 || (await differsFromCheckout(project, change.commit).catch(() => true));
-  return { files, merged, diverged, manifests: files.filter((file) => MANIFEST.test(path.basename(file))) };
+  return { files, merged, diverged, manifests };
+}
+
+function reversed<Side>({ name, before, after }: { name: string; before?: Side; after?: Side }) {
+  return { name, before: after, after: before };
 }
 
 export async function undoChange(project: Project, change: Change): Promise<{ files: string[] }> {
   const { run, task } = change;
   // Without the checkpoints, the files that undo removes would be the only copy of the work.
-  await differencesOf(project, change);
+  const applied = await differencesOf(project, change);
   return withWriteLock(project, async () => {
     settlePending(project);
     const record = readRecord(project, change);
@@ -70,15 +82,17 @@ export async function undoChange(project: Project, change: Change): Promise<{ fi
     if (record.steps.some(({ before }) => before && !blobs.has(before.id))) {
       throw new ServiceError(`The backups in ${backupDir(project, change)} are missing. Nothing was changed.`);
     }
-    const reversed = record.steps.map(({ name, before, after }) => ({ name, before: after, after: before }));
-    const { steps, conflicts } = await planSteps(project, reversed, blobs);
+    const { steps, conflicts } = await planSteps(project, record.steps.map(reversed), blobs);
     if (conflicts.length) {
       throw new ConflictError(
         `Undoing would overwrite what you have since changed in ${printable(listSome(conflicts))}. Nothing was ` +
           `written. Set those changes aside, then \`belay undo ${run}\`.`,
       );
     }
-    transact(project, { action: 'undo', run, task, steps, foldersAfter: record.foldersBefore });
+    const staging = change.staged ? await planStaging(project, applied.map(reversed)) : undefined;
+    await alongWith(staging, () =>
+      transact(project, { action: 'undo', run, task, steps, foldersAfter: record.foldersBefore }),
+    );
     return { files: steps.map(({ name }) => toText(name)) };
   });
 }

@@ -49,7 +49,7 @@ export function mergeInto(project: Project, target: Map<Name, Entry>, change: Di
   });
 }
 
-function describe({ name, before, after }: Difference): FileChange {
+export function describe({ name, before, after }: Difference): FileChange {
   if (!before) return { path: toText(name), status: 'added' };
   return { path: toText(name), status: after ? 'modified' : 'deleted' };
 }

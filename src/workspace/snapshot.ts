@@ -2,8 +2,9 @@ import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
 import { blobId } from './blobs.ts';
-import { addFiles, type Entry, FILE, putEntries, removalsOf } from './entries.ts';
+import { addFiles, differences, type Entry, FILE, putEntries, removalsOf } from './entries.ts';
 import { type Git, headOf, line, unlessRefused, userGit } from './git.ts';
+import { DEPENDENCY_FOLDERS } from './limits.ts';
 import { type Name, records } from './names.ts';
 import { noteTouched, type Slot, snapshotIndex } from './pool.ts';
 import { commitTree, rawGit, writeTree } from './store.ts';
@@ -74,4 +75,19 @@ async function currentHead(project: Project): Promise<Snapshot | undefined> {
 export async function takeSnapshot(project: Project, slot: Slot, survey: Promise<Survey>): Promise<Snapshot> {
   const [tree, head] = await Promise.all([snapshotTree(project, slot, survey), currentHead(project)]);
   return tree === head?.tree ? head : commitTree(project, tree, 'Uncommitted work', head?.commit);
+}
+
+/**
+ * Takes `base` in place of the user's files. Their build folders were made from those files, so where the two differ,
+ * each tree must hold the newer file, or make and cargo would test the user's last build.
+ */
+export async function standIn(project: Project, slot: Slot, survey: Promise<Survey>, base: Promise<Snapshot>) {
+  const [snapshot, { provided }] = await Promise.all([base, survey]);
+  if (provided.every((entry) => DEPENDENCY_FOLDERS.includes(path.basename(entry)))) return snapshot;
+  const unstaged = await differences(rawGit(project), snapshot.tree, await snapshotTree(project, slot, survey));
+  noteTouched(
+    slot,
+    unstaged.map(({ name }) => name),
+  );
+  return snapshot;
 }

@@ -95,6 +95,8 @@ export interface Change {
   task: number;
   base: string;
   commit: string;
+  /** It mends what was staged, so it goes into the index too. */
+  staged?: boolean;
 }
 
 export interface Applied {
@@ -105,4 +107,7 @@ export interface Applied {
   diverged: boolean;
   /** Changed lock files and manifests: the user should reinstall. */
   manifests: string[];
+  /** Of a staged change: where it went into the index alone, and where into the file alone. */
+  onlyStaged?: string[];
+  notStaged?: string[];
 }

@@ -10,14 +10,17 @@ import { modelTreeOf } from './model-tree.ts';
 import { toText } from './names.ts';
 import { discard, emptyTrash, type Role, takeSlot } from './pool.ts';
 import { listRefs } from './private-git.ts';
-import { takeSnapshot } from './snapshot.ts';
+import { standIn, takeSnapshot } from './snapshot.ts';
 import { commitTree, refsGit } from './store.ts';
 import { type IsSecretFile, outerExcludes, type Survey, surveyCheckout } from './survey.ts';
 import { Tree } from './tree.ts';
 import type { CheckerTree, ModelTree, Project, Snapshot, Workspace } from './types.ts';
 
 export interface WorkspaceOptions {
-  run: string;
+  /** Without a run, no ref is kept. */
+  run?: string;
+  /** Stands in for the user's files as the snapshot. */
+  base?(): Promise<Snapshot>;
   confinement: Confinement;
   sandbox: SandboxSettings;
   withheld: string[];
@@ -41,13 +44,16 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
   let checker: Promise<CheckerTree> | undefined;
 
   async function keepRef(name: string, commit: string): Promise<void> {
+    if (!run) return;
     const args = ['-c', 'core.logAllRefUpdates=false', 'update-ref', `refs/belay/${run}/${name}`, commit];
     await refsGit(project)(args, { detached: true });
   }
 
   async function snapshotNow(): Promise<Snapshot> {
-    survey = surveyCheckout(project, isSecretFile);
-    const taken = await takeSnapshot(project, slot, survey);
+    if (!survey || !options.base) survey = surveyCheckout(project, isSecretFile);
+    const taken = await (options.base
+      ? standIn(project, slot, survey, options.base())
+      : takeSnapshot(project, slot, survey));
     rememberSecretNames(project, (await survey).secrets);
     await keepRef(`snapshots/${taken.commit}`, taken.commit);
     return taken;

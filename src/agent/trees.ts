@@ -1,0 +1,61 @@
+import { ServiceError } from '../core/errors.ts';
+import { standingAccess } from '../policy/grants.ts';
+import { secretFileMatcher } from '../policy/secrets.ts';
+import type { Confinement, Sandbox } from '../sandbox/types.ts';
+import type { Settings } from '../store/settings-schema.ts';
+import { Checker, type CheckerOptions } from '../verify/checker.ts';
+import { TrackRecord } from '../verify/track-record.ts';
+import type { Project, Workspace } from '../workspace/types.ts';
+import { openWorkspace, type WorkspaceOptions } from '../workspace/workspace.ts';
+
+const SETUP_SECONDS = 1800;
+
+export interface Surroundings {
+  project: Project;
+  settings: Settings;
+  confinement: Confinement;
+  /** The model's key: the variables that hold it, and its value. */
+  modelSecrets: { variables: string[]; values: string[] };
+}
+
+export interface Trees {
+  workspace: Workspace;
+  checker: Checker;
+  record: TrackRecord;
+}
+
+type TreeOptions = Pick<WorkspaceOptions, 'run' | 'base'> &
+  Pick<CheckerOptions, 'installAccess' | 'onProgress' | 'known'>;
+
+/** The workspace and its checker, for a run or for the hook's look before there is one. */
+export async function openTrees(options: Surroundings, { run, base, ...checking }: TreeOptions): Promise<Trees> {
+  const { project, settings, confinement, modelSecrets } = options;
+  const workspace = await openWorkspace(project, {
+    run,
+    base,
+    confinement,
+    sandbox: settings.sandbox,
+    withheld: modelSecrets.variables,
+    isSecretFile: secretFileMatcher(settings.secrets),
+  });
+  const record = new TrackRecord(project.root, settings, workspace);
+  const checker = new Checker(workspace, {
+    ...checking,
+    record,
+    access: standingAccess(settings.allow, settings.deny),
+    setUp: (sandbox, signal) => setUp(settings, sandbox, signal),
+  });
+  return { workspace, checker, record };
+}
+
+/** `setup` is the user's own, trusted command, and it runs before the model has changed anything. */
+export async function setUp({ setup, allow, deny }: Settings, sandbox: Sandbox, signal: AbortSignal): Promise<void> {
+  if (!setup) return;
+  const access = standingAccess([...allow, 'network'], deny);
+  const result = await sandbox.run(setup, { access, signal, timeoutSeconds: SETUP_SECONDS, keepBytes: 1500 });
+  signal.throwIfAborted();
+  if (result.ending === 'exited' && result.exitCode === 0) return;
+  throw new ServiceError(
+    `The setup command \`${setup}\` failed. Mend it, or \`setup\` in the settings.\n${result.output}`,
+  );
+}

@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { readTextIfPresent, writePrivateFile } from './files.ts';
+
+const VERSION = 1;
+const MOST_ENTRIES = 400;
+const LIFE_MS = 14 * 24 * 3600 * 1000;
+
+type Entries<Value> = Record<string, { at: number; value: Value }>;
+
+/** Facts that are slow to find out and safe to forget, in one small file. A damaged file, or a race, only forgets. */
+export class Memos<Value> {
+  constructor(private readonly file: string) {}
+
+  get(key: unknown): Value | undefined {
+    const entry = this.read()[digestOf(key)];
+    return entry && Date.now() - entry.at < LIFE_MS ? entry.value : undefined;
+  }
+
+  /** Undefined forgets the key. */
+  set(key: unknown, value: Value | undefined): void {
+    const id = digestOf(key);
+    const { [id]: old, ...others } = this.read();
+    if (!old && value === undefined) return;
+    const all = Object.entries(value === undefined ? others : { ...others, [id]: { at: Date.now(), value } });
+    writePrivateFile(
+      this.file,
+      JSON.stringify({ version: VERSION, entries: Object.fromEntries(all.slice(-MOST_ENTRIES)) }),
+    );
+  }
+
+  private read(): Entries<Value> {
+    try {
+      const { version, entries } = JSON.parse(readTextIfPresent(this.file) ?? '{}');
+      return version === VERSION ? { ...entries } : {};
+    } catch {
+      return {};
+    }
+  }
+}
+
+function digestOf(key: unknown): string {
+  return createHash('sha256').update(JSON.stringify(key)).digest('base64url');
+}
