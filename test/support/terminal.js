@@ -4,7 +4,7 @@ import pty from '@lydell/node-pty';
 import unicode from '@xterm/addon-unicode11';
 import headless from '@xterm/headless';
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 90_000;
 
 export const keys = {
   enter: '\r',

@@ -130,3 +130,9 @@ new mode 100755
   ]);
   expect(diffLines(files[0], 80, 2).more).toBe(4);
 });
+
+test('a diff that was cut short, and Markdown nested without end, are still shown', () => {
+  const [file] = parseDiff('--- a/a.txt\n+++ b/a.txt\n@@ -1,9 +1,9 @@\n--- old\n+ne…');
+  expect(diffLines(file, 80).lines.map(plain)).toEqual(['1 - -- old', '1 + ne…']);
+  for (const mark of ['>', '- ', '> 1. ']) expect(markdownLines(`${mark.repeat(5000)}end`, 80).at(-1)).toMatch(/end$/);
+});
