@@ -27,6 +27,8 @@ export async function prepare(task: Task): Promise<Ground> {
   const { run, signal } = task;
   const { settings, project, staged } = run.options;
   const [{ workspace, checker }, present] = await Promise.all([run.open(), run.snapshot()]);
+  // The tree is made while the checks are found. A failure surfaces below, where it is awaited.
+  if (task.state.kind !== 'fix') workspace.modelTree().catch(() => {});
   const resumedFrom = task.state.base;
   const base = resumedFrom
     ? await workspace.history.graft(resumedFrom, new Map()).then(({ tree }) => ({ commit: resumedFrom, tree }))

@@ -5,7 +5,7 @@ import { makePrivateDir } from './files.ts';
 
 const PREFIX = 'owner.';
 
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     process.kill(pid, 0);
     return true;

@@ -30,3 +30,13 @@ export function look(root: string, name: Name): Stats | undefined {
 export function isStorable(stats: Stats | undefined): stats is Stats {
   return stats !== undefined && (stats.isFile() || stats.isSymbolicLink());
 }
+
+/** Tells which of many names are files that git can hold. It looks at each folder once. */
+export function storableIn(root: string): (name: Name) => boolean {
+  const isPlainFolder = new Map<Name, boolean>();
+  return (name) => {
+    const folder = name.slice(0, name.lastIndexOf('/') + 1);
+    if (!isPlainFolder.has(folder)) isPlainFolder.set(folder, !obstacleAbove(root, name));
+    return isPlainFolder.get(folder) === true && isStorable(statOf(root, name));
+  };
+}

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { Blobs, CONFLICT, storeBlob } from './blobs.ts';
 import { type Difference, differences, type Entry, FILE, isSame, putEntries, treeEntries } from './entries.ts';
 import { unlessRefused } from './git.ts';
-import { type Name, parentsOf, records, toName, toText } from './names.ts';
+import { type Name, parentsOf, toName, toText } from './names.ts';
 import { commitTree, ensureStore, rawGit, withScratch, writeTree } from './store.ts';
 import type { FileChange, History, Project } from './types.ts';
 
@@ -67,7 +67,8 @@ export async function openHistory(project: Project): Promise<History> {
       return git(['diff-tree', '-r', ...format, from, to, '--', ...(paths ?? [])]);
     },
 
-    listFiles: async (commit) => (await records(git(['ls-tree', '-r', '-z', '--name-only', commit]))).map(toText),
+    listFiles: async (commit) =>
+      (await git(['ls-tree', '-r', '-z', '--name-only', commit])).toString().split('\0').slice(0, -1),
 
     readFile: (commit, file) => unlessRefused(git(['cat-file', 'blob', `${commit}:${file}`])),
 

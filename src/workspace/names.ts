@@ -5,7 +5,7 @@
 export type Name = string;
 
 export function toText(name: Name): string {
-  return Buffer.from(name, 'latin1').toString();
+  return /[\x80-\xff]/.test(name) ? Buffer.from(name, 'latin1').toString() : name;
 }
 
 export function toName(text: string): Name {

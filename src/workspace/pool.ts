@@ -45,7 +45,7 @@ function readTouched(slot: Slot, role: Role): Name[] {
 
 /**
  * Notes files that the user has written. A pooled copy may have the same bytes and an older time than the user's
- * last build, which make and cargo would then take for fresh, so each tree writes these anew.
+ * last build, which make and cargo would then take for fresh, so each tree gives these a new time.
  */
 export function noteTouched(slot: Slot, names: Name[]): void {
   for (const role of ROLES) {
@@ -54,8 +54,8 @@ export function noteTouched(slot: Slot, names: Name[]): void {
   }
 }
 
-export async function handleTouched(slot: Slot, role: Role, rewrite: (names: Name[]) => Promise<void>) {
-  await rewrite(readTouched(slot, role));
+export async function handleTouched(slot: Slot, role: Role, touch: (names: Name[]) => Promise<void>) {
+  await touch(readTouched(slot, role));
   rmSync(touchedFile(slot, role), { force: true });
 }
 

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
-import { blobId } from './blobs.ts';
-import { addFiles, differences, type Entry, FILE, putEntries, removalsOf } from './entries.ts';
+import { storableIn } from './disk.ts';
+import { addFiles, differences, putEntries, removalsOf } from './entries.ts';
 import { type Git, headOf, line, unlessRefused, userGit } from './git.ts';
 import { DEPENDENCY_FOLDERS } from './limits.ts';
 import { type Name, records } from './names.ts';
@@ -11,52 +11,49 @@ import { commitTree, rawGit, writeTree } from './store.ts';
 import type { Survey } from './survey.ts';
 import type { Project, Snapshot } from './types.ts';
 
-/** The index is only a cache of what each file held. It is good while `git gc` has left the tree that it last gave. */
-async function openIndex(git: Git, index: string, lastTreeFile: string): Promise<Set<Name>> {
-  const lastTree = readTextIfPresent(lastTreeFile);
-  rmSync(lastTreeFile, { force: true });
-  const readNames = async () => {
-    const [names] = await Promise.all([records(git(['ls-files', '-z'])), git(['cat-file', '-e', `${lastTree}`])]);
-    return names;
-  };
-  const names = lastTree && (await unlessRefused(readNames()));
-  if (!names) {
-    rmSync(path.dirname(index), { recursive: true, force: true });
-    makePrivateDir(path.dirname(index));
-  }
-  return new Set(names);
+interface IndexState {
+  known: Set<Name>;
+  /** Files with other times, sizes or modes than the index recorded. */
+  stale: Name[];
 }
 
-/** The indexed files whose times, size or mode are not as recorded: to be read again, or gone. */
-async function staleFiles(git: Git, survey: Survey) {
-  const fields = await records(git(['diff-files', '-z', '--name-status', '--ignore-submodules=dirty']));
-  const stale = { changed: [] as Name[], gone: [] as Name[] };
-  for (let at = 0; at < fields.length; at += 2) {
-    const [status, name = ''] = fields.slice(at, at + 2);
-    if (!survey.pinnedEntries.has(name)) (status === 'D' ? stale.gone : stale.changed).push(name);
-  }
-  return stale;
+async function readIndex(git: Git, lastTree: string): Promise<IndexState> {
+  const [stale, names] = await Promise.all([
+    records(git(['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'])),
+    records(git(['ls-files', '-z'])),
+    git(['cat-file', '-e', lastTree]),
+  ]);
+  return { known: new Set(names), stale };
+}
+
+/** The index is only a cache of what each file held. It is good while `git gc` has left the tree that it last gave. */
+async function openIndex(git: Git, index: string, lastTreeFile: string): Promise<IndexState> {
+  const lastTree = readTextIfPresent(lastTreeFile);
+  rmSync(lastTreeFile, { force: true });
+  const state = lastTree && (await unlessRefused(readIndex(git, lastTree)));
+  if (state) return state;
+  rmSync(path.dirname(index), { recursive: true, force: true });
+  makePrivateDir(path.dirname(index));
+  return { known: new Set(), stale: [] };
 }
 
 async function snapshotTree(project: Project, slot: Slot, surveying: Promise<Survey>): Promise<string> {
   const index = snapshotIndex(slot.dir);
   const lastTreeFile = path.join(path.dirname(index), 'tree');
   const git = rawGit(project, { workTree: project.root, index });
-  const [known, survey] = await Promise.all([openIndex(git, index, lastTreeFile), surveying]);
+  const [{ known, stale }, survey] = await Promise.all([openIndex(git, index, lastTreeFile), surveying]);
 
   // Whatever is still in `known` after this, the user no longer has.
-  const newlyTracked = survey.tracked.filter((name) => !known.delete(name));
-  const newlyUntracked = survey.untracked.filter((name) => !known.delete(name));
+  const fresh = [...survey.tracked, ...survey.untracked].filter((name) => !known.delete(name));
   for (const name of survey.pinnedEntries.keys()) known.delete(name);
-  const placeholder = { mode: FILE, id: blobId(project, new Uint8Array()) };
-  const placeholders = newlyTracked.map((name): [Name, Entry] => [name, placeholder]);
-  await putEntries(git, [...removalsOf([...known]), ...placeholders, ...survey.pinnedEntries], project.objectFormat);
+  const suspects = stale.filter((name) => !known.has(name) && !survey.pinnedEntries.has(name));
+  const isPresent = storableIn(project.root);
+  const changed = [...suspects, ...fresh].filter(isPresent);
+  const gone = [...known, ...suspects.filter((name) => !isPresent(name))];
 
-  const { changed, gone } = await staleFiles(git, survey);
-  noteTouched(slot, [...changed, ...newlyUntracked]);
-  await putEntries(git, removalsOf(gone), project.objectFormat);
-  // A deleted file's placeholder may have pushed out untracked files in a folder of its name.
-  await addFiles(git, [...changed, ...(gone.length ? survey.untracked : newlyUntracked)]);
+  noteTouched(slot, changed);
+  await putEntries(git, [...removalsOf(gone), ...survey.pinnedEntries], project.objectFormat);
+  await addFiles(git, changed);
 
   const tree = await writeTree(git);
   writePrivateFile(lastTreeFile, tree);

@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { makePrivateDir, writePrivateFile } from '../store/files.ts';
 import { projectDir } from '../store/paths.ts';
-import { type Git, launch, line, userGit } from './git.ts';
+import { type Git, type Launch, launch, line, userGit } from './git.ts';
 import { storeDir } from './project.ts';
 import type { Project, Snapshot } from './types.ts';
 
@@ -29,7 +29,7 @@ export const AS_BELAY = {
 };
 
 /** With no HOME, git finds no settings, ignore file or attributes of the user's. */
-export function bareEnvironment(): Record<string, string> {
+function bareEnvironment(): Record<string, string> {
   return { PATH: process.env.PATH ?? '', LC_ALL: 'C', GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
 }
 
@@ -40,18 +40,25 @@ interface Place {
   prefix?: string[];
 }
 
-/** Git on Belay's own folder and the project's objects. It treats every file as plain bytes. */
-export function rawGit(project: Project, { workTree, index, env, prefix }: Place = {}): Git {
-  const base = {
-    ...bareEnvironment(),
-    GIT_DIR: storeDir(project.root),
-    GIT_OBJECT_DIRECTORY: project.objects,
-    ...(workTree && { GIT_WORK_TREE: workTree }),
-    ...(index && { GIT_INDEX_FILE: index }),
-    ...env,
+export function rawLaunch(project: Project, { workTree, index, env, prefix }: Place): Launch {
+  return {
+    cwd: workTree ?? projectDir(project.root),
+    prefix,
+    env: {
+      ...bareEnvironment(),
+      GIT_DIR: storeDir(project.root),
+      GIT_OBJECT_DIRECTORY: project.objects,
+      ...(workTree && { GIT_WORK_TREE: workTree }),
+      ...(index && { GIT_INDEX_FILE: index }),
+      ...env,
+    },
   };
-  const cwd = workTree ?? projectDir(project.root);
-  return (args, options) => launch('git', args, { ...options, cwd, prefix, env: { ...base, ...options?.env } });
+}
+
+/** Git on Belay's own folder and the project's objects. It treats every file as plain bytes. */
+export function rawGit(project: Project, place: Place = {}): Git {
+  const base = rawLaunch(project, place);
+  return (args, options) => launch('git', args, { ...base, ...options, env: { ...base.env, ...options?.env } });
 }
 
 /** Git on the repository that keeps Belay's refs. */

@@ -1,17 +1,29 @@
 import { createHash } from 'node:crypto';
-import { renameSync, rmSync } from 'node:fs';
+import { renameSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { codeOf } from '../core/errors.ts';
 import { objectStores } from '../sandbox/git-objects.ts';
 import { confinedPrefix, objectsPathInside } from '../sandbox/sandbox.ts';
 import type { SandboxSpec } from '../sandbox/types.ts';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
-import { putEntries, removalsOf } from './entries.ts';
-import { ExitError, type Git, launch } from './git.ts';
-import { coveredBy, exactPattern, type Name, patternFile, records, toName, toText, withoutSlash } from './names.ts';
+import { look } from './disk.ts';
+import { ExitError, type Git, type Launch, launch } from './git.ts';
+import {
+  coveredBy,
+  exactPattern,
+  joinRecords,
+  type Name,
+  patternFile,
+  records,
+  toName,
+  toText,
+  withoutSlash,
+} from './names.ts';
 import { discard, handleTouched, type Role, type Slot } from './pool.ts';
 import { writePrivateGit } from './private-git.ts';
 import { storeDir } from './project.ts';
-import { bareEnvironment, RAW_ATTRIBUTES, rawGit } from './store.ts';
+import { claimScrubbed, scrubArguments, scrubInBackground } from './scrub.ts';
+import { RAW_ATTRIBUTES, rawGit, rawLaunch } from './store.ts';
 import type { Pin, Survey } from './survey.ts';
 import type { Project } from './types.ts';
 
@@ -27,8 +39,8 @@ export interface TreeSource {
 
 const STATUS = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules=all', '--untracked-files=all'];
 
-/** What `git clean` cannot see. */
-const ODD_LEFTOVERS = ['(', '-name', '.git', '-o', '-type', 'p', '-o', '-type', 's', ')'];
+/** A tree with a smaller index, of about 1,000 files, is scrubbed in no time when the next run starts. */
+const LARGE_INDEX_BYTES = 80_000;
 
 /**
  * A folder of files that commands may do anything to. Belay touches it only with confined programs, and keeps its own
@@ -43,8 +55,7 @@ export class Tree {
   /** Reads the files, and may add to the user's objects. */
   readonly reader: Git;
   /** Writes the files, and can only read the user's objects. */
-  private readonly writer: Git;
-  private readonly writerPrefix: string[];
+  private readonly writer: Launch;
   private readonly home: string;
   private readonly index: string;
   private queue: Promise<unknown> = Promise.resolve();
@@ -77,8 +88,7 @@ export class Tree {
         write: [path.dirname(this.index), write],
       });
     const place = { workTree: this.root, index: this.index, env: { GIT_DIR: this.gitDir } };
-    this.writerPrefix = confine(project.objects, this.root);
-    this.writer = rawGit(project, { ...place, prefix: this.writerPrefix });
+    this.writer = rawLaunch(project, { ...place, prefix: confine(project.objects, this.root) });
     this.reader = rawGit(project, { ...place, prefix: confine(this.root, project.objects) });
   }
 
@@ -93,7 +103,7 @@ export class Tree {
   /** Runs work on the tree one at a time, and a second time after mending what a command may have locked. */
   use<T>(work: () => Promise<T>): Promise<T> {
     const result = this.queue.then(work).catch(async (error) => {
-      if (!(error instanceof ExitError)) throw error;
+      if (!(error instanceof ExitError) && codeOf(error) !== 'EACCES') throw error;
       await this.run('chmod', ['-R', 'u+rwX', '.']).catch(() => {});
       return work();
     });
@@ -103,7 +113,7 @@ export class Tree {
 
   /** Runs a program that can write nothing but the tree. */
   run(program: string, args: string[], input?: Buffer): Promise<Buffer> {
-    return launch(program, args, { cwd: this.root, env: bareEnvironment(), prefix: this.writerPrefix, input });
+    return launch(program, args, { ...this.writer, input });
   }
 
   /** Takes over the folder as the last run left it, or starts anew where that fails. */
@@ -111,9 +121,10 @@ export class Tree {
     const { project } = this.source;
     const layoutFile = path.join(this.home, 'layout');
     const layout = createHash('sha256').update(this.sparsePatterns()).digest('hex');
-    if (readTextIfPresent(layoutFile) === layout) {
+    const state = await claimScrubbed(this.home);
+    if (state !== 'busy' && readTextIfPresent(layoutFile) === layout) {
       try {
-        return await this.reuse(commit);
+        return await this.reuse(commit, state === 'scrubbed');
       } catch (error) {
         if (!(error instanceof ExitError)) throw error;
       }
@@ -125,16 +136,26 @@ export class Tree {
     writePrivateFile(layoutFile, layout);
   }
 
-  private async reuse(commit: string): Promise<void> {
-    for (const leftover of [this.spec.stateDir, path.join(this.root, '.git')]) discard(this.source.project, leftover);
+  private async reuse(commit: string, isScrubbed: boolean): Promise<void> {
+    discard(this.source.project, this.spec.stateDir);
     rmSync(`${this.index}.lock`, { force: true });
     this.writeRecord();
-    await this.run('find', ['.', ...ODD_LEFTOVERS, '-prune', '-exec', 'rm', '-rf', '{}', '+']);
-    const { slot, project } = this.source;
-    await handleTouched(slot, this.role, (names) => putEntries(this.writer, removalsOf(names), project.objectFormat));
-    await this.reset(commit);
-    await this.writer(['clean', '-ffdxq']);
+    if (isScrubbed) await this.run('git', ['read-tree', '-m', '-u', commit]);
+    else await this.run('sh', scrubArguments(commit));
+    await handleTouched(this.source.slot, this.role, async (names) => {
+      const files = names.filter((name) => look(this.root, name)?.isFile());
+      if (files.length) await this.run('xargs', ['-0', 'touch', '-c', '--'], joinRecords(files));
+    });
     this.moveHead(commit);
+  }
+
+  /** Hands the tree back, once its sandbox is closed. */
+  async retire(): Promise<void> {
+    await this.queue;
+    discard(this.source.project, this.spec.stateDir);
+    // Only there is it certain that no command is left to write to the tree afterwards.
+    const isQuiet = this.spec.confinement.kind === 'bubblewrap';
+    if (isQuiet && statSync(this.index).size > LARGE_INDEX_BYTES) scrubInBackground(this.home, this.writer);
   }
 
   /** Pinned paths are in every commit and in the index, but git neither writes them nor looks at them. */
@@ -166,13 +187,18 @@ export class Tree {
 
   /** Makes every file of `tree` as it should be, and removes those that the index had besides. */
   async reset(tree: string): Promise<void> {
-    await this.writer(['read-tree', '--reset', '-u', tree]);
+    await this.run('git', ['read-tree', '--reset', '-u', tree]);
   }
 
   /** Removes untracked files. Taking away a path that the sandbox fills in would undo its mount. */
   async clean(flags: string[], kept: string[] = []): Promise<void> {
     const foreign = [...this.foreign].map((name) => toText(exactPattern(name)));
-    await this.writer(['clean', '-ffdq', ...[...kept, ...foreign].map((pattern) => `--exclude=${pattern}`), ...flags]);
+    await this.run('git', [
+      'clean',
+      '-ffdq',
+      ...[...kept, ...foreign].map((pattern) => `--exclude=${pattern}`),
+      ...flags,
+    ]);
   }
 
   /** Gives commands a new `.git` at `commit`. It is made outside the tree and takes its place in one move. */

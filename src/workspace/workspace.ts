@@ -8,7 +8,7 @@ import { rememberSecretNames } from './drift.ts';
 import { openHistory } from './history.ts';
 import { modelTreeOf } from './model-tree.ts';
 import { toText } from './names.ts';
-import { discard, emptyTrash, type Role, takeSlot } from './pool.ts';
+import { emptyTrash, type Role, takeSlot } from './pool.ts';
 import { listRefs } from './private-git.ts';
 import { standIn, takeSnapshot } from './snapshot.ts';
 import { commitTree, refsGit } from './store.ts';
@@ -43,6 +43,11 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
   let model: Promise<ModelTree> | undefined;
   let checker: Promise<CheckerTree> | undefined;
 
+  function lastSurvey(): Promise<Survey> {
+    survey ??= surveyCheckout(project, isSecretFile);
+    return survey;
+  }
+
   async function keepRef(name: string, commit: string): Promise<void> {
     if (!run) return;
     const args = ['-c', 'core.logAllRefUpdates=false', 'update-ref', `refs/belay/${run}/${name}`, commit];
@@ -70,9 +75,8 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
       outerExcludes(project),
       listRefs(project),
     ]);
-    survey ??= surveyCheckout(project, isSecretFile);
     const sandbox = { confinement, withheld, settings: options.sandbox };
-    const tree = new Tree({ project, slot, survey: await survey, excludes, refs, sandbox }, role);
+    const tree = new Tree({ project, slot, survey: await lastSurvey(), excludes, refs, sandbox }, role);
     await tree.prepare(prepared.commit);
     return { tree, prepared, sandbox: await openSandbox(tree.spec) };
   }
@@ -94,16 +98,14 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     },
 
     async secretFiles() {
-      survey ??= surveyCheckout(project, isSecretFile);
-      const { secrets, tracked } = await survey;
+      const { secrets, tracked } = await lastSurvey();
       return [...secrets, ...tracked.map(toText).filter(isSecretFile)];
     },
 
     async provided() {
-      survey ??= surveyCheckout(project, isSecretFile);
       const isFolder = (entry: string) =>
         statSync(path.join(project.root, entry), { throwIfNoEntry: false })?.isDirectory();
-      return (await survey).provided.map((entry) => (isFolder(entry) ? `${entry}/` : entry));
+      return (await lastSurvey()).provided.map((entry) => (isFolder(entry) ? `${entry}/` : entry));
     },
 
     modelTree() {
@@ -123,7 +125,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
         opened.splice(0).map(async (opening) => {
           const { tree, sandbox } = await opening;
           await sandbox.close();
-          await tree.use(async () => discard(project, tree.spec.stateDir));
+          await tree.retire();
         }),
       );
       slot.release();

@@ -148,33 +148,41 @@ describe('the pool', () => {
     expect(user.read('a.txt')).toBe(tenLines.replace('one', 'changed').replace('ten', 'changed'));
   });
 
-  test('a reused tree has nothing of the last run, and survives git gc', async () => {
-    const user = makeProject({ 'src/a.txt': 'a\n', 'same.txt': 'same\n', '.gitignore': '*.log\ndeps/\n' });
-    user.write({ 'notes.txt': 'untracked\n', 'deps/lib.js': 'dependency\n' });
-    // Git rereads a file that is as new as its index, which would hide a loss of its object.
-    asUser(user, 'touch -t 202001010000 notes.txt same.txt');
-    const first = await begin(user.root);
-    const inode = await first.sh('ls -i same.txt');
-    await first.sh(`echo x | tee src/a.txt new.txt debug.log deps/lib.js "$TMPDIR/scratch"; git stash -q
+  // A large tree is scrubbed in the background, and a small one when it is next used.
+  test.for([0, 1200])(
+    'a reused tree has nothing of the last run, and survives git gc: %i more files',
+    async (count) => {
+      const user = makeProject({ 'src/a.txt': 'a\n', 'same.txt': 'same\n', '.gitignore': '*.log\ndeps/\n' });
+      user.write({ 'notes.txt': 'untracked\n', 'deps/lib.js': 'dependency\n' });
+      user.write(Object.fromEntries(Array.from({ length: count + 1 }, (_, number) => [`.many/${number}`, ''])));
+      // Git rereads a file that is as new as its index, which would hide a loss of its object.
+      asUser(user, 'touch -t 202001010000 notes.txt same.txt');
+      const first = await begin(user.root);
+      const inode = await first.sh('ls -i same.txt');
+      await first.sh(`echo x | tee src/a.txt new.txt debug.log deps/lib.js "$TMPDIR/scratch"; git stash -q
                     git init -q src; mkdir empty; mkfifo src/pipe`);
-    const change = await first.finish();
-    asUser(user, 'git gc -q --prune=now');
-    expect(await first.history.readFile(change.commit, 'new.txt')).toEqual(Buffer.from('x\n'));
+      const change = await first.finish();
+      asUser(user, 'git gc -q --prune=now');
+      expect(await first.history.readFile(change.commit, 'new.txt')).toEqual(Buffer.from('x\n'));
 
-    const second = await begin(user.root);
-    expect(await second.sh('ls -i same.txt')).toBe(inode);
-    expect(
-      await second.sh('ls -A . src; cat src/* deps/* notes.txt; git stash list; test ! -e "$TMPDIR/scratch"'),
-    ).toBe('.:\n.git\n.gitignore\ndeps\nnotes.txt\nsame.txt\nsrc\n\nsrc:\na.txt\na\ndependency\nuntracked\n');
-    await second.finish();
+      user.write({ 'src/a.txt': 'edited\n' });
+      const second = await begin(user.root);
+      expect(await second.sh('ls -i same.txt')).toBe(inode);
+      expect(
+        await second.sh('ls -A . src; cat src/* deps/* notes.txt; git stash list; test ! -e "$TMPDIR/scratch"'),
+      ).toBe(
+        '.:\n.git\n.gitignore\n.many\ndeps\nnotes.txt\nsame.txt\nsrc\n\nsrc:\na.txt\nedited\ndependency\nuntracked\n',
+      );
+      await second.finish();
 
-    asUser(
-      user,
-      `git for-each-ref --format='delete %(refname)' refs/belay | git update-ref --stdin; git gc -q --prune=now`,
-    );
-    expect(await (await begin(user.root)).sh('cat notes.txt')).toBe('untracked\n');
-    user.git('fsck', '--full');
-  });
+      asUser(
+        user,
+        `git for-each-ref --format='delete %(refname)' refs/belay | git update-ref --stdin; git gc -q --prune=now`,
+      );
+      expect(await (await begin(user.root)).sh('cat notes.txt')).toBe('untracked\n');
+      user.git('fsck', '--full');
+    },
+  );
 
   test('make does not take the user’s stale build for fresh', async (context) => {
     needs(context, 'make');
