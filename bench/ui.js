@@ -97,5 +97,5 @@ try {
   const [early, late] = await keyPresses();
   console.log(`Key press to frame: ${early.toFixed(1)} ms after 10 steps, ${late.toFixed(1)} ms after 1,000`);
 } finally {
-  execFileSync('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', scratch]);
+  execFileSync('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', scratch], { stdio: 'ignore' });
 }

@@ -1,14 +1,9 @@
 import { copyFile, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { trimInk } from './trim-ink.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-
-/** With DEV=true in the environment, Ink would load React's developer tools, which Belay does not ship. */
-const withoutDevtools = {
-  name: 'without-devtools',
-  setup: (bundler) => bundler.onLoad({ filter: /ink.build.devtools\.js$/ }, () => ({ contents: '' })),
-};
 
 await rm(`${root}dist`, { recursive: true, force: true });
 await build({
@@ -24,7 +19,7 @@ await build({
   target: 'node20.19',
   mainFields: ['module', 'main'],
   external: ['@vscode/ripgrep'],
-  plugins: [withoutDevtools],
+  plugins: [trimInk],
   define: { 'process.env.NODE_ENV': '"production"' },
   // Bundled CommonJS packages still require Node's own modules.
   banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },

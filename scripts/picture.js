@@ -46,7 +46,7 @@ function svgOf({ buffer: { active } }) {
   const [width, height] = [Math.ceil(COLUMNS * CELL.width), rows * CELL.height].map((size) => size + 2 * MARGIN);
   const font = 'font-family="ui-monospace,Menlo,Consolas,DejaVu Sans Mono,monospace" font-size="14"';
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
-<title>Belay catches a wrong edit, proves the next one, and offers to apply it</title>
+<title>With scripted replies, Belay catches a wrong edit, proves the next one, and offers to apply it</title>
 <rect width="${width}" height="${height}" rx="8" fill="${PAPER}"/>
 <g transform="translate(${MARGIN} ${MARGIN})" fill="${INK}" ${font}>
 ${Array.from({ length: rows }, (_, row) => textOf(active.getLine(row), row)).join('\n')}
@@ -86,5 +86,5 @@ try {
   terminal.kill('SIGTERM');
   await terminal.exit();
   server.close();
-  execFileSync('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', home]);
+  execFileSync('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', home], { stdio: 'ignore' });
 }
