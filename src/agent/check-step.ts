@@ -4,7 +4,7 @@ import { describeChecks } from '../verify/describe.ts';
 import type { Checkpoint, StepResult } from '../verify/step-checks.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
 import { mendStyle } from './mend-style.ts';
-import { recover } from './recovery.ts';
+import { lastAnchor, recover } from './recovery.ts';
 import { digestOfStep, stepResults, watchProgress } from './stall.ts';
 import type { Task } from './task.ts';
 import { toolsFor } from './tools/index.ts';
@@ -28,11 +28,11 @@ export async function checkStep(task: Task): Promise<void> {
 
 async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
   const { stepChecks } = await task.ground;
-  await stepChecks.check(checkpoint);
+  await stepChecks.check(checkpoint, lastAnchor(task));
   let result = stepChecks.take();
   const restyled = result && (await mendStyle(task, result.comparisons));
   if (restyled) {
-    await stepChecks.check(restyled);
+    await stepChecks.check(restyled, lastAnchor(task));
     result = stepChecks.take();
   }
   flushOutbox(task);

@@ -54,7 +54,8 @@ export async function gate(task: Task): Promise<void> {
 
   stepChecks.yieldTo(task.head);
   await survey;
-  const subject = () => ({ workspace, baseline, checks, final: task.head });
+  const areDetected = !task.run.options.settings.checks;
+  const subject = () => ({ workspace, baseline, checks, areDetected, final: task.head });
   const accept = task.state.plan?.accept ?? [];
   let comparisons = await runFinalChecks(subject(), accept);
   if (await mendStyle(task, comparisons)) comparisons = await runFinalChecks(subject(), accept);

@@ -3,6 +3,7 @@ import { UsageError } from '../core/errors.ts';
 import type { EventOf } from '../core/events.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { describeFailure } from '../verify/describe.ts';
+import type { Checkpoint } from '../verify/step-checks.ts';
 import { addCheckpoint, secure } from './checkpoint.ts';
 import type { Run } from './run.ts';
 import { headOf, refOf } from './state.ts';
@@ -12,16 +13,18 @@ import type { Task } from './task.ts';
 const SUGGEST_AFTER = 3;
 const FORCE_AFTER = 6;
 
-export function lastAnchor(task: Task): number {
-  return task.state.anchors.at(-1) ?? 0;
+export function lastAnchor(task: Task): Checkpoint {
+  const { checkpoints, anchors } = task.state;
+  return checkpoints[anchors.at(-1) ?? 0] ?? task.head;
 }
 
 /** Breakage first gets repair. Repair that goes nowhere gets the rope. */
 export async function recover(task: Task): Promise<void> {
   const { fruitless } = task.state.attempt;
-  if (fruitless === SUGGEST_AFTER) task.tell('suggest-rollback', { repairs: fruitless, anchor: lastAnchor(task) });
+  if (fruitless === SUGGEST_AFTER)
+    task.tell('suggest-rollback', { repairs: fruitless, anchor: lastAnchor(task).checkpoint });
   if (fruitless < FORCE_AFTER) return;
-  const { to, abandoned, files, lesson } = await rollBack(task, lastAnchor(task), 'belay');
+  const { to, abandoned, files, lesson } = await rollBack(task, lastAnchor(task).checkpoint, 'belay');
   task.tell('forced-rollback', { repairs: fruitless, to, abandoned, files: listSome(files, 20), lesson });
 }
 

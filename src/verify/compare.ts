@@ -110,6 +110,25 @@ export function compare(check: Check, before: Observed, now: Observed, partial =
   };
 }
 
+/** What passes now and did not at the start. */
+export function gainsOf({ fixed, added }: Comparison): Finding[] {
+  return [...fixed, ...added.filter(({ status }) => status === 'passed')];
+}
+
+/** The comparison as of an anchor: to lose what was `held` there is breakage, and new gains are named first. */
+export function sinceAnchor(comparison: Comparison, held: Set<string>): Comparison {
+  const { fixed, broken, stillFailing, newFailing } = comparison;
+  const wasHeld = ({ id }: Finding) => held.has(id);
+  const notHeld = (finding: Finding) => !wasHeld(finding);
+  return {
+    ...comparison,
+    fixed: [...fixed.filter(notHeld), ...fixed.filter(wasHeld)],
+    broken: [...broken, ...stillFailing.filter(wasHeld), ...newFailing.filter(wasHeld)],
+    stillFailing: stillFailing.filter(notHeld),
+    newFailing: newFailing.filter(notHeld),
+  };
+}
+
 export function failingIn({ broken, newFailing, stillFailing }: Comparison): Finding[] {
   return [...broken, ...newFailing, ...stillFailing];
 }

@@ -6,7 +6,7 @@ import { detectChecks } from './detect.ts';
 import { compareSteadily } from './flaky.ts';
 import { filesOf } from './project-files.ts';
 import { findTestEdits, lessRenamed, type TestEdits, withOriginalTests } from './test-changes.ts';
-import type { Check, Finding } from './types.ts';
+import type { Check, Finding, ProjectFiles } from './types.ts';
 
 /** What Belay's own runs show about a final tree. */
 export interface Evidence {
@@ -24,18 +24,18 @@ interface Subject {
   baseline: Baseline;
   /** As chosen on the starting tree. */
   checks: Check[];
+  /** The user gave none, not even an empty list. */
+  areDetected: boolean;
   final: Snapshot;
 }
 
 /** Runs every check and acceptance command on the final tree. */
 export async function runFinalChecks(
-  { workspace, baseline, checks, final }: Subject,
+  { workspace, baseline, checks, areDetected, final }: Subject,
   accept: string[],
 ): Promise<Comparison[]> {
   const files = await filesOf(workspace, final.commit);
-  // The final tree's own manifests say how it is tested: that is what the user will run.
-  const areDetected = checks.every((check) => check.origin === 'detected');
-  const due = areDetected ? [...checks.filter(({ kind }) => kind !== 'test'), ...(await detectChecks(files))] : checks;
+  const due = areDetected ? await detectAgain(checks, files) : checks;
   const acceptance = accept.map((command): Check => ({ command, cwd: '', kind: 'other', origin: 'acceptance' }));
 
   const unique = new Map<string, Check>();
@@ -48,6 +48,15 @@ export async function runFinalChecks(
     if (!(await baseline.isLeftOut(check))) comparisons.push(await compareSteadily(baseline, final, check, files));
   }
   return comparisons;
+}
+
+/** The final tree's own manifests say how it is tested, since that is what the user will run. */
+async function detectAgain(checks: Check[], files: ProjectFiles): Promise<Check[]> {
+  // Belay's guess at a runner must not cover for a test script that was emptied.
+  const replacesScript = ({ kind, cwd, implied }: Check) =>
+    implied && kind === 'test' && checks.some((old) => old.kind === 'test' && old.cwd === cwd && !old.implied);
+  const detected = (await detectChecks(files)).filter((check) => !replacesScript(check));
+  return [...checks.filter(({ kind }) => kind !== 'test'), ...detected];
 }
 
 /** Looks behind the final tree's results: were the tests bent to fit, and did anything go from red to green? */

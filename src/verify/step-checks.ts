@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Snapshot } from '../workspace/types.ts';
 import type { Baseline } from './baseline.ts';
 import { borneBy } from './choose.ts';
-import type { Comparison } from './compare.ts';
+import { type Comparison, gainsOf, idsOf, sinceAnchor } from './compare.ts';
 import { canRunRelated } from './run-check.ts';
 import type { Check, ProjectFiles } from './types.ts';
 
@@ -26,16 +26,26 @@ export interface StepResult {
   complete: boolean;
 }
 
+interface Job {
+  checkpoint: Checkpoint;
+  anchor: Snapshot;
+  cancel: AbortController;
+  /** Whether the check that is running covers all its tests. */
+  whole: boolean;
+}
+
 /** Checks each checkpoint as far as is quick, and goes on with the rest until a newer one supersedes it. */
 export class StepChecks {
   /** Each check's latest result, for as long as no file that it bears on has changed. */
   private readonly current = new Map<Check, Comparison>();
+  /** What each check had gained, by tree. */
+  private readonly gains = new Map<string, Map<Check, Set<string>>>();
   private readonly relatedSeconds = new Map<Check, number>();
   private readonly startedAt = Date.now();
   private surveyed = false;
   private news?: StepResult;
   private failure?: unknown;
-  private job?: { tree: string; cancel: AbortController; whole: boolean };
+  private job?: Job;
 
   /** `survey` is the baseline's own run, which every other check waits behind. */
   constructor(
@@ -51,13 +61,13 @@ export class StepChecks {
   }
 
   /** Resolves when the quick checks are done, or the wait is over. `take` has the results. */
-  async check(checkpoint: Checkpoint): Promise<void> {
+  async check(checkpoint: Checkpoint, anchor: Snapshot): Promise<void> {
     this.supersede(checkpoint);
-    const job = { tree: checkpoint.tree, cancel: new AbortController(), whole: false };
+    const job: Job = { checkpoint, anchor, cancel: new AbortController(), whole: false };
     this.job = job;
     const signal = AbortSignal.any([job.cancel.signal, this.baseline.signal]);
     const waiting = new AbortController();
-    this.runAll(checkpoint, job, signal, () => waiting.abort())
+    this.runAll(job, signal, () => waiting.abort())
       .catch((error) => {
         if (!signal.aborted) this.failure = error;
       })
@@ -89,22 +99,21 @@ export class StepChecks {
 
   /** Makes way for the gate. A whole check that is already running on its tree is left to finish. */
   yieldTo({ tree }: Snapshot): void {
-    if (this.job?.tree !== tree || !this.job.whole) this.job?.cancel.abort();
+    if (this.job?.checkpoint.tree !== tree || !this.job.whole) this.job?.cancel.abort();
     this.job = undefined;
     this.news = undefined;
     this.current.clear();
   }
 
-  private async runAll(
-    checkpoint: Checkpoint,
-    job: NonNullable<StepChecks['job']>,
-    signal: AbortSignal,
-    stopWaiting: () => void,
-  ): Promise<void> {
+  private async runAll(job: Job, signal: AbortSignal, stopWaiting: () => void): Promise<void> {
     await this.survey;
+    const { checkpoint } = job;
+    const held = this.gains.get(job.anchor.tree);
     const publish = (complete: boolean) => {
-      const comparisons = this.checks.flatMap((check) => this.current.get(check) ?? []);
-      if (complete || comparisons.length) this.news = { checkpoint: checkpoint.checkpoint, comparisons, complete };
+      const known = this.checks.flatMap((check) => this.current.get(check) ?? []);
+      const comparisons = known.map((each) => sinceAnchor(each, held?.get(each.check) ?? new Set()));
+      if (complete) this.gains.set(checkpoint.tree, new Map(known.map((each) => [each.check, idsOf(gainsOf(each))])));
+      if (complete || known.length) this.news = { checkpoint: checkpoint.checkpoint, comparisons, complete };
     };
     for (const { check, related, seconds } of await this.schedule(checkpoint)) {
       if (seconds > WAIT_SECONDS) stopWaiting();

@@ -5,6 +5,8 @@ export interface Check {
   /** `other` is a command of the user's or the model's whose nature is unknown. */
   kind: 'test' | 'types' | 'lint' | 'format' | 'other';
   origin: 'detected' | 'configured' | 'flag' | 'acceptance';
+  /** Detected from what the project uses, though none of its scripts runs it. */
+  implied?: boolean;
   /** The model named this check of the project's as an acceptance command, too. */
   accepted?: boolean;
   timeout?: number;

@@ -178,6 +178,11 @@ describe('acceptance commands', () => {
   });
 });
 
+test('an empty list of checks means none, at the gate too', async () => {
+  const { receipt } = await makeProject({ ...buggyAdder, '.agentrc': '{"checks": []}' }).run([[fixAdder, done()]]);
+  expect(receipt).toMatchObject({ outcome: 'unverified', checks: [] });
+});
+
 test('known-failures excuses what was red at the start, and nothing else', async () => {
   const project = makeProject({ ...calculator, ...buggyAdder, ...direct });
   const flags = withFlags('--allow', 'known-failures');

@@ -65,6 +65,13 @@ describe('rollback', () => {
     expect(receipt).toMatchObject({ outcome: 'verified', files: ['good.txt'] });
   });
 
+  test('holds ground: to lose a fix is breakage, though the check was red at the start', async () => {
+    const replies = [setState('ok'), setState('worse'), call('rollback', { lesson: 'It was right.' }), done()];
+    const { exitCode, told, eventsOf } = await makeProject(switchboard('bad')).run(replies);
+    expect(told[2]).toContain('broken');
+    expect([exitCode, eventsOf('rollback')[0].to]).toEqual([0, 1]);
+  });
+
   test('by the model pins its lesson, and the abandoned attempt can be restored', async () => {
     const { receipt, eventsOf } = await makeProject(switchboard()).run([
       [setState('bad'), write('new.txt', 'x')],

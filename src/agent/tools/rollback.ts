@@ -12,7 +12,7 @@ export const rollbackTool = defineTool({
   title: ({ to }) => (to === undefined ? 'to the last anchor' : `to checkpoint ${to}`),
 
   async run({ lesson, to }, { task }: StepContext) {
-    const event = await rollBack(task, to ?? lastAnchor(task), 'model', lesson);
+    const event = await rollBack(task, to ?? lastAnchor(task).checkpoint, 'model', lesson);
     const values = { to: event.to, abandoned: event.abandoned, files: listSome(event.files, 20) };
     return {
       ok: true,

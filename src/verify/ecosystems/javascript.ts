@@ -30,7 +30,7 @@ interface Package extends Manifest {
   tsconfig: string;
 }
 
-type Step = Pick<Check, 'command' | 'kind'>;
+type Step = Pick<Check, 'command' | 'kind' | 'implied'>;
 
 /** The usual names of each kind of script, best first. */
 const SCRIPT_NAMES: [Check['kind'], string[]][] = [
@@ -67,7 +67,7 @@ export const javascript: Ecosystem = {
       checks.push(...steps.map((step) => ({ ...step, cwd, ...optionsOf(step, pkg) })));
     }
     if (!checks.some(({ kind }) => kind === 'test') && (await usesNodeTest(files))) {
-      checks.push({ command: 'node --test', cwd: '', kind: 'test', files: CODE });
+      checks.push({ command: 'node --test', cwd: '', kind: 'test', files: CODE, implied: true });
     }
     return checks;
   },
@@ -171,7 +171,7 @@ function emitsNothing({ tsconfig }: Package): boolean {
 
 /** A tool that the project plainly uses, though no script names it. */
 function withoutScript(kind: Check['kind'], pkg: Package, found: Step[]): Step[] {
-  const step = (command: string) => [{ command: direct(command, pkg), kind }];
+  const step = (command: string) => [{ command: direct(command, pkg), kind, implied: true }];
   const uses = (name: string) => pkg.dependencies.includes(name);
   if (kind === 'test' && uses('vitest')) return step('vitest run');
   if (kind === 'test' && uses('jest')) return step('jest');
