@@ -14,6 +14,10 @@ const DEFAULT_KEEP_BYTES = 64 * 1024;
 /** How long a supervisor gets to obey. A command may have frozen it. */
 const PATIENCE_MS = 5000;
 const KILLED_EXIT_CODE = 137;
+/** Timers cannot wait much longer. */
+const LONGEST_SECONDS = 20 * 24 * 3600;
+/** Well within what any system lets a program be given. */
+const LONGEST_COMMAND_BYTES = 512 * 1024;
 
 interface Call {
   resolve(value: unknown): void;
@@ -69,19 +73,22 @@ export class Connection {
     command: string,
     options: CommandOptions & { cwd: string; env: Record<string, string> },
   ): Promise<CommandResult> {
-    const { cwd, env, timeoutSeconds, signal, onOutput, onListening, keepBytes = DEFAULT_KEEP_BYTES } = options;
+    const timeoutSeconds = options.timeoutSeconds && Math.min(options.timeoutSeconds, LONGEST_SECONDS);
+    const { cwd, env, signal, onOutput, onListening, keepBytes = DEFAULT_KEEP_BYTES } = options;
     if (signal?.aborted) return unfinished('aborted', '');
-    if (command.includes('\0')) return unfinished('exited', 'A command cannot hold a NUL character.\n');
+    if (command.includes('\0') || Buffer.byteLength(command) > LONGEST_COMMAND_BYTES) {
+      return unfinished('exited', 'Not run: a command may hold at most 512 KiB, and no NUL character.\n');
+    }
 
     const id = ++this.lastId;
     const watchdogs: NodeJS.Timeout[] = [];
-    const killAfter = (ms: number) => watchdogs.push(setTimeout(() => this.kill(), Math.min(ms, 2 ** 31 - 1)));
+    const killAfter = (ms: number) => watchdogs.push(setTimeout(() => this.kill(), ms));
     const abort = () => {
       this.send({ type: 'abort', id });
       killAfter(PATIENCE_MS);
     };
     signal?.addEventListener('abort', abort);
-    if (timeoutSeconds !== undefined) killAfter(timeoutSeconds * 1000 + 6 * PATIENCE_MS);
+    if (timeoutSeconds) killAfter(timeoutSeconds * 1000 + 6 * PATIENCE_MS);
 
     const request = { command, cwd, env, timeoutSeconds, keepBytes, stream: !!onOutput, watchPorts: !!onListening };
     try {

@@ -20,6 +20,7 @@ const REFUSED = /ECONNREFUSED|[Cc]onnection (to \S+ )?refused|(Failed|Couldn't|C
 const LOCAL_PORT = /(?:localhost|127\.0\.0\.1|::1)[\]'")]*(?:[:/]|,? port[ =]|, )(\d{2,5})\b/;
 const DATABASE_PORTS = [1433, 3306, 5432, 5672, 6379, 9092, 9200, 11211, 27017];
 const READ_ONLY = /\bEROFS\b|[Rr]ead-only file system/;
+const BUSY = /\bEBUSY\b|Device or resource busy/;
 const ABSENT = /\bENOENT\b|[Nn]o such file|not found|does not exist|[Cc]annot find|[Cc]ould(n't| not) (find|open|read)/;
 const UNSET =
   /\b(not (set|defined|found|present|provided)|missing|required|undefined|unset|unbound|KeyError|must be set)\b/i;
@@ -82,6 +83,13 @@ function readOnlyHint(lines: string[]): string | undefined {
   return 'The sandbox lets commands write only in the project and its temporary folder. List another folder under "sandbox.write" in .agentrc, or use the `host` grant.';
 }
 
+function mountPointHint(lines: string[], { sandbox }: HintFacts): string | undefined {
+  if (!sandbox || !lines.some((line) => BUSY.test(line))) return undefined;
+  const names = new Set(lines.flatMap((line) => line.split(/[^\w.-]+/)));
+  const folder = sandbox.spec.provided.find((entry) => names.has(path.basename(entry)));
+  return folder && `In the sandbox ${folder} is a mount point. It can be emptied, but not removed or renamed.`;
+}
+
 function hiddenPathHint(lines: string[], { sandbox }: HintFacts): string | undefined {
   const paths = lines.filter((line) => ABSENT.test(line)).flatMap((line) => line.match(ABSOLUTE_PATH) ?? []);
   const existing = paths.filter((file) => !isSystemPath(file) && existsSync(file));
@@ -98,7 +106,7 @@ function hiddenPathHint(lines: string[], { sandbox }: HintFacts): string | undef
 export function sandboxHint(output: string, facts: HintFacts = {}): string | undefined {
   const lines = output.split('\n').map((line) => line.slice(0, LONGEST_LINE));
   const isConfined = facts.sandbox?.spec.confinement.kind !== 'none';
-  const walls = isConfined ? [networkHint, portHint, readOnlyHint, hiddenPathHint] : [];
+  const walls = isConfined ? [networkHint, portHint, readOnlyHint, mountPointHint, hiddenPathHint] : [];
   for (const recognise of [variableHint, secretFileHint, ...walls]) {
     const hint = recognise(lines, facts);
     if (hint) return hint;

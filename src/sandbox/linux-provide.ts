@@ -9,8 +9,11 @@ import { copyEntry, hiddenIn, makeRoom } from './provide.ts';
 import type { Toolchains } from './toolchains.ts';
 import type { SandboxSpec } from './types.ts';
 
-/** Builds remove folders such as `dist`, and a mount point cannot be removed. So whatever is this small is copied. */
-const QUICK_TO_COPY = { entries: 1000, bytes: 32 * 1024 * 1024 };
+/** A mount point cannot be removed or renamed, so whatever is this small is copied. */
+const QUICK_TO_COPY = { entries: 1000, bytes: 32 * 1024 ** 2 };
+/** Builds often begin by removing these, which makes a slower copy worth it. */
+const BUILD_OUTPUT = /^(dist|build|out|lib|coverage|target)$/;
+const BUILD_OUTPUT_TO_COPY = { entries: 10_000, bytes: 256 * 1024 ** 2 };
 /** Past this, what cannot be overlaid is read-only. */
 const WORTH_COPYING = { entries: Number.POSITIVE_INFINITY, bytes: 2 * 1024 ** 3 };
 /** Each mount slows the next. More read-only paths than this, such as scattered LFS files, are copied. */
@@ -39,7 +42,7 @@ function checkoutNeed(spec: SandboxSpec, entry: string, aside: string): Need {
 
   // A command could swap a path in the tree for a symlink, so nothing is ever bound from there.
   const place = isReadOnly ? aside : path.join(spec.tree, entry);
-  const isLarge = isLargerThan(source, QUICK_TO_COPY);
+  const isLarge = isLargerThan(source, BUILD_OUTPUT.test(path.basename(entry)) ? BUILD_OUTPUT_TO_COPY : QUICK_TO_COPY);
   const overlay = isLarge && stats.isDirectory() ? { source, mountPoint: place, without } : undefined;
 
   async function mounts(isOverlaid: boolean): Promise<Mount[]> {

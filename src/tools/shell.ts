@@ -4,7 +4,7 @@ import type { Permit } from '../policy/types.ts';
 import { sandboxHint } from '../sandbox/hint.ts';
 import { runOnHost } from '../sandbox/host.ts';
 import type { CommandOptions, CommandResult } from '../sandbox/types.ts';
-import { plainOutput } from './jobs.ts';
+import { type Jobs, plainOutput } from './jobs.ts';
 import { defineTool, type ToolContext, type ToolResult } from './tool.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
@@ -13,9 +13,15 @@ const KEEP_BYTES = 12_000;
 const STARTUP_SECONDS = 1;
 
 const CHANGES_GIT = /\bgit\s+(?:-[cC]\s+\S+\s+)*(?:stash|commit|config|branch|tag|switch|checkout\s+-b)\b/;
-const toldGitIsPrivate = new WeakSet<object>();
+/** By run: each has its own jobs. */
+const toldGitIsPrivate = new WeakSet<Jobs>();
 
-function execute(command: string, permit: Permit, context: ToolContext, options: CommandOptions) {
+function execute(
+  command: string,
+  permit: Permit,
+  context: ToolContext,
+  options: CommandOptions,
+): Promise<CommandResult> {
   const { sandbox } = context.tree;
   if (permit.host) return runOnHost(command, context.checkout, { ...options, withheld: sandbox.spec.withheld });
   return sandbox.run(command, { ...options, access: permit });
@@ -28,9 +34,12 @@ async function startJob(command: string, permit: Permit, context: ToolContext, t
     context.notify(`Job ${job.id} serves http://127.0.0.1:${hostPort}${inside}`);
     isUp.abort();
   }
-  const job = context.jobs.start(command, (options) =>
-    execute(command, permit, context, { ...options, timeoutSeconds: timeout, onListening }),
-  );
+  const job = context.jobs.start(command, async (options) => {
+    const result = await execute(command, permit, context, { ...options, timeoutSeconds: timeout, onListening });
+    const hint = hintFor(result, permit, context);
+    if (hint) options.onOutput?.(`[${hint}]`);
+    return result;
+  });
   await job.wait(STARTUP_SECONDS, context.signal, isUp.signal);
   return { ok: true, output: job.report(), summary: `job ${job.id} ${job.ending ?? 'started'}` };
 }
@@ -44,18 +53,17 @@ function statusOf({ ending, exitCode }: CommandResult, timeout: number): { summa
   return { summary: `exit ${exitCode}`, note: exitCode === 0 ? undefined : `Exit code ${exitCode}.` };
 }
 
-function sandboxNotes(command: string, result: CommandResult, permit: Permit, { tree, jobs }: ToolContext): string[] {
-  if (permit.host) return ["This ran in the user's checkout, which has your changes only once they are applied."];
-  const notes = [];
-  const hint = result.exitCode !== 0 && sandboxHint(result.output, { sandbox: tree.sandbox, access: permit });
-  if (hint) notes.push(`${hint} This is no bug in the code. To ask for a grant, name it in needs.`);
-  if (CHANGES_GIT.test(command) && !toldGitIsPrivate.has(jobs)) {
-    toldGitIsPrivate.add(jobs);
-    notes.push(
-      'Your commits, stashes, branches and git config are private. The user gets only the files as you leave them.',
-    );
-  }
-  return notes;
+function hintFor({ exitCode, output }: CommandResult, permit: Permit, { tree }: ToolContext): string | undefined {
+  if (permit.host || exitCode === 0) return undefined;
+  const hint = sandboxHint(output, { sandbox: tree.sandbox, access: permit });
+  return hint && `${hint} This is no bug in the code. Grants can be asked for in needs.`;
+}
+
+function whereItRan(command: string, permit: Permit, { jobs }: ToolContext): string | undefined {
+  if (permit.host) return "This ran in the user's checkout, which has your changes only once they are applied.";
+  if (!CHANGES_GIT.test(command) || toldGitIsPrivate.has(jobs)) return undefined;
+  toldGitIsPrivate.add(jobs);
+  return 'Your commits, stashes, branches and git config are private. The user gets only the files as you leave them.';
 }
 
 export const shellTool = defineTool({
@@ -81,7 +89,8 @@ export const shellTool = defineTool({
       note,
       result.totalBytes > KEEP_BYTES &&
         `It printed ${plural(result.totalBytes, 'byte')}. For the middle, filter it or send it to a file in $TMPDIR.`,
-      ...sandboxNotes(command, result, permit, context),
+      hintFor(result, permit, context),
+      whereItRan(command, permit, context),
     ];
     const lines = [plainOutput(result.output) || '(no output)', ...notes.filter(Boolean).map((text) => `[${text}]`)];
     return { ok: result.ending === 'exited' && result.exitCode === 0, output: lines.join('\n'), summary };

@@ -18,7 +18,12 @@ describe.for(['copies', 'none'])('with confinement "%s"', (name) => {
     expect(await sh('echo a; echo b >/dev/stderr; echo c >/dev/stdout; echo $# >&2')).toBe('a\nb\nc\n0');
     expect(await sh('echo $PWD $X', { cwd: 'sub', env: { X: 'y' } })).toBe(`${sandbox.root}/sub y`);
     expect(await sh(`wc -c <<'END'\n${'é😀'.repeat(50_000)}\nEND`)).toMatch(/^ *300001$/);
-    expect(await sandbox.run('exit 3')).toMatchObject({ ending: 'exited', exitCode: 3, output: '' });
+    expect(await sh(`: ${'x'.repeat(3_000_000)}`)).toContain('at most 512 KiB');
+    expect(await sandbox.run('exit 3', { timeoutSeconds: 1e9 })).toMatchObject({
+      ending: 'exited',
+      exitCode: 3,
+      output: '',
+    });
     expect(await sandbox.run('kill 0')).toMatchObject({ exitCode: 143 });
     expect(await sandbox.run('true', { cwd: 'gone' })).toMatchObject({ exitCode: 1 });
   });
@@ -35,6 +40,10 @@ describe.for(['copies', 'none'])('with confinement "%s"', (name) => {
     const aborted = await sandbox.run(stubborn, { signal: abort.signal, onOutput: () => abort.abort() });
     expect(aborted.ending).toBe('aborted');
     await expect.poll(() => countProcesses(sleep)).toBe(0);
+
+    const tidy = `(trap 'echo tidied; exit' TERM; echo ready; ${sleep} & wait)`;
+    const polite = new AbortController();
+    expect(await sh(tidy, { signal: polite.signal, onOutput: () => polite.abort() })).toContain('tidied');
 
     await sh(`${sleep} & setsid ${sleep} &`);
     await expect.poll(() => countProcesses(sleep)).toBe(2);

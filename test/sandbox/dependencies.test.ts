@@ -2,6 +2,7 @@ import { readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
+import { sandboxHint } from '../../src/sandbox/hint.ts';
 import { openSandbox } from '../../src/sandbox/sandbox.ts';
 import { needs } from '../support/programs.ts';
 import { makeProject } from '../support/project.ts';
@@ -44,6 +45,15 @@ describe.for(['overlays', 'copies', 'none'])('with confinement "%s"', (name) => 
   });
 });
 
+test('a large build folder can be removed, and a mount point that cannot is explained', async (context) => {
+  const confinement = needsConfinement(context, 'overlays');
+  const project = makeProject();
+  project.write({ ...ballast('dist'), ...ballast('data') });
+  const { sandbox, sh } = await sandboxOn(project, { confinement, provided: ['dist', 'data'] });
+  expect(await sh('rm dist/.ballast && rmdir dist')).toBe('');
+  expect(sandboxHint(await sh('rm data/.ballast && rmdir data'), { sandbox })).toContain('data is a mount point');
+});
+
 test('a submodule is there to read, without its link to the user’s repository', async (context) => {
   const confinement = needsConfinement(context);
   const project = makeProject();
@@ -60,4 +70,16 @@ test('nothing is provided through a symlink that an earlier session left in the 
   symlinkSync(outside.root, path.join(spec.tree, 'app'));
   await (await openSandbox({ ...spec, stateDir: tempDir(), provided: ['app/node_modules/'] })).close();
   expect(readdirSync(outside.path('node_modules'))).toEqual(['mine']);
+});
+
+test('cargo runs its tests with no settings, and leaves the user’s target folder alone (S6)', async (context) => {
+  needs(context, 'cargo');
+  const project = makeProject({
+    'Cargo.toml': '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+    'src/lib.rs': '#[test]\nfn adds() { assert_eq!(2 + 3, 5); }\n',
+  });
+  project.write({ 'target/CACHEDIR.TAG': 'Signature: 8a477f597d28d172789f06886806bc55' });
+  const { sh } = await sandboxOn(project, { provided: ['target'] });
+  expect(await sh('cargo test --lib')).toContain('1 passed');
+  expect(readdirSync(project.path('target'))).toEqual(['CACHEDIR.TAG']);
 });

@@ -9,11 +9,11 @@ import type { CommandResult } from '../types.ts';
 import { openPipe } from './pipe.ts';
 import { type Family, MARK, markFor, portWatcher, terminate, track } from './processes.ts';
 
-const GRACE_MS = 500;
+type Ending = CommandResult['ending'];
+
 const STREAM_MS = 40;
 const STREAM_BYTES = 256 * 1024;
 const PORT_POLL_MS = 150;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Linux refuses a single argument of 128 KiB, so a long command travels in pieces. */
 const PIECE_LENGTH = 30_000;
@@ -44,27 +44,16 @@ function throttle(send: (text: string) => void): { add(chunk: Buffer): void; flu
 }
 
 /** Ends the family at its deadline or on abort. The returned function, called once its leader is gone, says which. */
-function enforceLimits(
-  family: Family,
-  seconds: number | undefined,
-  signal: AbortSignal,
-): () => CommandResult['ending'] {
-  let ending: CommandResult['ending'] = 'exited';
-  let kill: (() => void) | undefined;
-  let timer: NodeJS.Timeout | undefined;
-  function stop(why: CommandResult['ending']): void {
-    if (kill) return;
-    ending = why;
-    kill = terminate(family);
-    clearTimeout(timer);
-    timer = setTimeout(kill, GRACE_MS);
+function enforceLimits(family: Family, seconds: number | undefined, signal: AbortSignal): () => Promise<Ending> {
+  let ending: Promise<Ending> | undefined;
+  function stop(why: Ending): void {
+    ending ??= terminate(family).then(() => why);
   }
-  if (seconds !== undefined) timer = setTimeout(stop, Math.min(seconds * 1000, LONGEST_TIMER_MS), 'timeout');
+  const timer = seconds && setTimeout(stop, seconds * 1000, 'timeout');
   signal.addEventListener('abort', () => stop('aborted'));
-  return () => {
+  return async () => {
     clearTimeout(timer);
-    kill?.();
-    return ending;
+    return ending ?? 'exited';
   };
 }
 
@@ -103,7 +92,7 @@ export async function runCommand(
 
   const [code, killedBy] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
   clearInterval(poll);
-  const ending = settle();
+  const ending = await settle();
   pipe.finish();
   live?.flush();
   return {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { constants, mkdtempSync, openSync, readSync, rmSync } from 'node:fs';
+import { constants, mkdirSync, mkdtempSync, openSync, readSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -13,6 +13,8 @@ const spare: { readEnd: number; writeEnd: number }[] = [];
 
 /** Node's own "pipes" are sockets, on which `> /dev/stderr` fails. Real ones cost a spawn, so they come in batches. */
 function makePipes(): void {
+  // A command may have removed it.
+  mkdirSync(tmpdir(), { recursive: true });
   const folder = mkdtempSync(path.join(tmpdir(), 'belay-pipes-'));
   try {
     const names = Array.from({ length: BATCH }, (_, index) => path.join(folder, String(index)));

@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Set for every command. It finds the descendants that have left the command's session. */
 export const MARK = 'BELAY_COMMAND';
 const ownMark = randomUUID();
+const GRACE_MS = 500;
 
 /** A command's processes. Its first one leads a session and a process group. */
 export interface Family {
@@ -59,13 +61,14 @@ export function track(family: Family): void {
   families.add(family);
 }
 
-/** Asks a family to end. The returned function makes sure of it. */
-export function terminate(family: Family): () => void {
+/** Asks a family to end, gives it a moment to tidy up, and then makes sure. */
+export async function terminate(family: Family): Promise<void> {
   const members = membersOf(family);
-  for (const pid of members.length > 0 ? members : [-family.leader]) signal(pid, 'SIGTERM');
-  return () => {
-    for (const pid of [...members, ...membersOf(family), -family.leader]) signal(pid, 'SIGKILL');
-  };
+  const targets = members.length > 0 ? members : [-family.leader];
+  for (const pid of targets) signal(pid, 'SIGTERM');
+  const deadline = performance.now() + GRACE_MS;
+  while (performance.now() < deadline && targets.some((pid) => signal(pid, 0))) await sleep(10);
+  for (const pid of [...members, ...membersOf(family), -family.leader]) signal(pid, 'SIGKILL');
 }
 
 export function killEverything(spareDaemons: boolean): void {
