@@ -1,13 +1,19 @@
+import path from 'node:path';
 import type { Sandbox } from '../sandbox/types.ts';
 import { BUILD_CACHES, BYTECODE_FOLDER, DEPENDENCY_FOLDERS } from './limits.ts';
-import { exactPattern, toText } from './names.ts';
+import { type Name, records, withoutSlash } from './names.ts';
 import type { Tree } from './tree.ts';
 import type { CheckerTree, Snapshot } from './types.ts';
 
-const CACHES = [...DEPENDENCY_FOLDERS, ...BUILD_CACHES, '*.egg-info', '.pnp.*', '.yarn'];
+const CACHE_FOLDERS = new Set([...DEPENDENCY_FOLDERS, ...BUILD_CACHES, '.yarn']);
+
+function isCache(name: Name): boolean {
+  const last = path.basename(name);
+  return CACHE_FOLDERS.has(last) || last.endsWith('.egg-info') || last.startsWith('.pnp.');
+}
 
 export function checkerTreeOf(tree: Tree, sandbox: Sandbox, prepared: Snapshot): CheckerTree {
-  const kept = [...CACHES];
+  const kept = new Set<Name>();
   let isUntouched = true;
 
   async function checkout(commit: string): Promise<void> {
@@ -15,13 +21,14 @@ export function checkerTreeOf(tree: Tree, sandbox: Sandbox, prepared: Snapshot):
     isUntouched = false;
     if (isReady) return;
     await tree.reset(commit);
-    await tree.clean(['-x'], kept);
+    const extras = await records(tree.reader(['ls-files', '-z', '--others', '--directory']));
+    await tree.remove(extras, (name) => kept.has(name) || isCache(name));
     tree.moveHead(commit);
   }
 
   async function keepExtras(): Promise<void> {
     const extras = await tree.status(/[?!]/, ['--ignored=matching']);
-    kept.push(...extras.filter((name) => !name.includes(BYTECODE_FOLDER)).map((name) => toText(exactPattern(name))));
+    for (const name of extras) if (!name.includes(BYTECODE_FOLDER)) kept.add(withoutSlash(name));
   }
 
   return { sandbox, checkout: (commit) => tree.use(() => checkout(commit)), keepExtras: () => tree.use(keepExtras) };

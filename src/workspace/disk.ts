@@ -1,4 +1,4 @@
-import { lstatSync, type Stats } from 'node:fs';
+import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { codeOf } from '../core/errors.ts';
 import { type Name, onDisk, parentsOf } from './names.ts';
 
@@ -24,6 +24,12 @@ export function obstacleAbove(root: string, name: Name): Name | undefined {
 /** What is at a name. As in git, nothing lies beyond a symlink. */
 export function look(root: string, name: Name): Stats | undefined {
   return obstacleAbove(root, name) ? undefined : statOf(root, name);
+}
+
+/** What is in a folder. Anything else has no children. */
+export function childrenOf(root: string, name: Name): Name[] {
+  if (!look(root, name)?.isDirectory()) return [];
+  return readdirSync(onDisk(root, name), 'latin1').map((child) => `${name}/${child}`);
 }
 
 /** Whether git can hold it. */

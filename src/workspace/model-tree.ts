@@ -3,9 +3,10 @@ import { isStorable, look } from './disk.ts';
 import { addFiles, putEntries, removalsOf, treeEntries } from './entries.ts';
 import { editTree } from './history.ts';
 import { HUGE_FILE_BYTES } from './limits.ts';
-import { coveredBy, joinRecords, type Name, toName, toText, withoutSlash } from './names.ts';
+import { coveredBy, type Name, toName, toText, withoutSlash } from './names.ts';
+import { pinKeeper } from './pin-keeper.ts';
+import type { Pin } from './pins.ts';
 import { rawGit, writeTree } from './store.ts';
-import type { Pin } from './survey.ts';
 import type { Tree } from './tree.ts';
 import type { LeftOut, ModelTree, Project, Snapshot } from './types.ts';
 
@@ -19,21 +20,15 @@ const REASONS: Record<Pin, string> = {
 };
 
 export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prepared: Snapshot): ModelTree {
-  const provided = new Set(tree.spec.provided.map(toName));
-  const sparse = [...tree.pins].filter(([, pin]) => pin === 'sparse').map(([name]) => name);
+  const provided = new Set(tree.spec.provided.map(toName).filter((name) => !tree.pins.has(name)));
+  const putBackPinned = pinKeeper(tree);
   /** The tree that the index holds, while that is known. */
   let indexed: string | undefined = prepared.tree;
   let isUntouched = true;
 
-  async function removeAll(names: Name[]): Promise<void> {
-    if (names.length) await tree.run('xargs', ['-0', 'rm', '-rf', '--'], joinRecords(names));
-  }
-
   async function capture() {
     isUntouched = false;
-    const strays = sparse.filter((name) => look(tree.root, name));
-    await removeAll(strays);
-    const leftOut = strays.map((name): LeftOut => ({ path: toText(name), why: 'unappliable' }));
+    const leftOut = (await putBackPinned()).map((name): LeftOut => ({ path: toText(name), why: 'unappliable' }));
     const changed: Name[] = [];
     const gone: Name[] = [];
     for (const name of (await tree.status(/[^ ]/)).map(withoutSlash)) {
@@ -61,7 +56,7 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
     // Capturing first brings new files into the index, which removes them even if the old rules ignore them.
     await capture();
     await reset(commit);
-    await tree.clean([]);
+    await tree.remove(await tree.status(/\?/));
   }
 
   async function restoreSome(commit: string, names: Name[]): Promise<void> {
@@ -69,7 +64,7 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
     const edits = new Map(names.map((name) => [name, wanted.get(name)]));
     await reset(await editTree(project, current.tree, edits));
     const leftOut = current.leftOut.map((item) => toName(item.path));
-    await removeAll(leftOut.filter((name) => edits.has(name) && !wanted.has(name)));
+    await tree.remove(leftOut.filter((name) => edits.has(name) && !wanted.has(name)));
   }
 
   return {

@@ -1,11 +1,10 @@
-import { readdirSync } from 'node:fs';
 import { messageOf, ServiceError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { type Blobs, CONFLICT } from './blobs.ts';
 import { type Step, type Version, versionOnDisk } from './checkout-files.ts';
-import { isStorable, look, obstacleAbove } from './disk.ts';
+import { childrenOf, isStorable, look, obstacleAbove } from './disk.ts';
 import { EXECUTABLE, isRegular, isSame, SUBMODULE } from './entries.ts';
-import { type Name, onDisk, toText } from './names.ts';
+import { type Name, toText } from './names.ts';
 import type { Project } from './types.ts';
 
 /** Also as macOS reads a name: in any case, and with the characters that it skips. */
@@ -21,9 +20,8 @@ function assertWritable({ name, before, after }: Step): void {
 
 /** Whether a folder holds only files that are about to go. */
 function willVanish(root: string, name: Name, removed: Set<Name>): boolean {
-  if (!look(root, name)?.isDirectory()) return removed.has(name);
-  const children = readdirSync(onDisk(root, name), 'latin1');
-  return children.length > 0 && children.every((child) => willVanish(root, `${name}/${child}`, removed));
+  const children = childrenOf(root, name);
+  return children.length ? children.every((child) => willVanish(root, child, removed)) : removed.has(name);
 }
 
 function isInTheWay(root: string, name: Name, removed: Set<Name>): boolean {

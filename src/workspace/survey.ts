@@ -13,13 +13,11 @@ import {
   isOverLimit,
   UNTRACKED_LIMIT,
 } from './limits.ts';
-import { type Name, onDisk, parentsOf, records, toText, withoutSlash } from './names.ts';
+import { type Name, onDisk, records, toText, withoutSlash } from './names.ts';
+import { collapsePins, type Pin } from './pins.ts';
 import { folderTooLarge, readableEntries } from './project.ts';
 import { rawGit } from './store.ts';
 import type { Project } from './types.ts';
-
-/** Why a path stays as the user has it, in every tree. */
-export type Pin = 'submodule' | 'lfs' | 'sparse' | 'repository' | 'huge' | 'unreadable';
 
 export type IsSecretFile = (path: string) => boolean;
 
@@ -140,22 +138,6 @@ function secretsInside(root: string, folder: string, isSecretFile: IsSecretFile)
     if (entry.isDirectory()) return secretsInside(root, file, isSecretFile);
     return isSecretFile(file) ? file : [];
   });
-}
-
-/** Replaces the files of a wholly sparse or wholly LFS folder by the folder. */
-function collapsePins(pins: Map<Name, Pin>, free: Name[]): Map<Name, Pin> {
-  const isBulk = (pin: Pin) => pin === 'sparse' || pin === 'lfs';
-  if (![...pins.values()].some(isBulk)) return pins;
-  const kindOfFolder = new Map<Name, Pin | 'mixed'>();
-  const note = (name: Name, kind: Pin | 'mixed') => {
-    for (const folder of parentsOf(name)) {
-      kindOfFolder.set(folder, (kindOfFolder.get(folder) ?? kind) === kind ? kind : 'mixed');
-    }
-  };
-  for (const name of free) note(name, 'mixed');
-  for (const [name, pin] of pins) note(name, isBulk(pin) ? pin : 'mixed');
-  const outermost = (name: Name, pin: Pin) => parentsOf(name).find((folder) => kindOfFolder.get(folder) === pin);
-  return new Map([...pins].map(([name, pin]) => [outermost(name, pin) ?? name, pin]));
 }
 
 export async function surveyCheckout(project: Project, isSecretFile: IsSecretFile): Promise<Survey> {

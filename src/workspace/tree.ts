@@ -6,7 +6,7 @@ import { objectStores } from '../sandbox/git-objects.ts';
 import { confinedPrefix, objectsPathInside } from '../sandbox/sandbox.ts';
 import type { SandboxSpec } from '../sandbox/types.ts';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
-import { look } from './disk.ts';
+import { childrenOf, look } from './disk.ts';
 import { ExitError, type Git, type Launch, launch } from './git.ts';
 import {
   coveredBy,
@@ -19,12 +19,14 @@ import {
   toText,
   withoutSlash,
 } from './names.ts';
+import type { Pin } from './pins.ts';
+import { placePins } from './pins.ts';
 import { discard, handleTouched, type Role, type Slot } from './pool.ts';
 import { writePrivateGit } from './private-git.ts';
 import { storeDir } from './project.ts';
 import { claimScrubbed, scrubArguments, scrubInBackground } from './scrub.ts';
 import { RAW_ATTRIBUTES, rawGit, rawLaunch } from './store.ts';
-import type { Pin, Survey } from './survey.ts';
+import type { Survey } from './survey.ts';
 import type { Project } from './types.ts';
 
 export interface TreeSource {
@@ -70,14 +72,14 @@ export class Tree {
     this.index = path.join(this.home, 'index/index');
     this.pins = survey.pins;
     this.foreign = new Set([...survey.pins.keys(), ...[...survey.provided, ...survey.secrets].map(toName)]);
-    const present = [...survey.pins].filter(([, pin]) => pin !== 'sparse' && pin !== 'unreadable');
+    const { readOnly, copied } = placePins(survey.pins, sandbox.confinement);
     this.spec = {
       ...sandbox,
       checkout: project.root,
       tree: this.root,
       stateDir: path.join(this.home, 'sandbox'),
-      provided: survey.provided,
-      readOnly: present.map(([name]) => toText(name)),
+      provided: [...survey.provided, ...copied.map(toText)],
+      readOnly: readOnly.map(toText),
       secretFiles: survey.secrets,
       objects: project.objects,
     };
@@ -112,8 +114,17 @@ export class Tree {
   }
 
   /** Runs a program that can write nothing but the tree. */
-  run(program: string, args: string[], input?: Buffer): Promise<Buffer> {
-    return launch(program, args, { ...this.writer, input });
+  private run(program: string, args: string[]): Promise<Buffer> {
+    return launch(program, args, this.writer);
+  }
+
+  /** Runs such a program with names as its last arguments. With `read`, it sees that folder and none of git's. */
+  async runOnEach(command: string[], names: Name[], read?: string): Promise<void> {
+    if (!names.length) return;
+    const prefix = read
+      ? confinedPrefix(this.spec.confinement, { read: [read], write: [this.root] })
+      : this.writer.prefix;
+    await launch('xargs', ['-0', ...command], { ...this.writer, prefix, input: joinRecords(names) });
   }
 
   /** Takes over the folder as the last run left it, or starts anew where that fails. */
@@ -144,7 +155,7 @@ export class Tree {
     else await this.run('sh', scrubArguments(commit));
     await handleTouched(this.source.slot, this.role, async (names) => {
       const files = names.filter((name) => look(this.root, name)?.isFile());
-      if (files.length) await this.run('xargs', ['-0', 'touch', '-c', '--'], joinRecords(files));
+      await this.runOnEach(['touch', '-c', '--'], files);
     });
     this.moveHead(commit);
   }
@@ -190,15 +201,16 @@ export class Tree {
     await this.run('git', ['read-tree', '--reset', '-u', tree]);
   }
 
-  /** Removes untracked files. Taking away a path that the sandbox fills in would undo its mount. */
-  async clean(flags: string[], kept: string[] = []): Promise<void> {
-    const foreign = [...this.foreign].map((name) => toText(exactPattern(name)));
-    await this.run('git', [
-      'clean',
-      '-ffdq',
-      ...[...kept, ...foreign].map((pattern) => `--exclude=${pattern}`),
-      ...flags,
-    ]);
+  /** Removes files and folders, but for what is kept in them. Removing what the sandbox fills in would undo its mount. */
+  async remove(names: Name[], isKept: (name: Name) => boolean = () => false): Promise<void> {
+    const removable = (name: Name): Name[] => {
+      if (isKept(name) || coveredBy(this.foreign, name)) return [];
+      const children = childrenOf(this.root, name);
+      const found = children.flatMap(removable);
+      const isWhole = found.length === children.length && found.every((child, at) => child === children[at]);
+      return isWhole ? [name] : found;
+    };
+    await this.runOnEach(['rm', '-rf', '--'], names.map(withoutSlash).flatMap(removable));
   }
 
   /** Gives commands a new `.git` at `commit`. It is made outside the tree and takes its place in one move. */

@@ -101,10 +101,10 @@ test('restore goes back, in whole or in part, and never through a symlink', asyn
 
 test('the checker has only the commit, the user’s ignored files, caches and what setup made', async () => {
   const user = makeProject({ 'a.txt': 'a\n', '.gitignore': 'deps/\n*.gen\n__pycache__/\ntarget/\n' });
-  user.write({ 'deps/lib.js': 'dependency\n', '__pycache__/a.pyc': '', 'only/ignored.gen': '' });
+  user.write({ 'deps/lib.js': 'dependency\n', '__pycache__/a.pyc': '', 'only/ignored.gen': '', 'holder/deps/x': '' });
   const { workspace, base, tree, sh, changedPaths } = await begin(user.root);
-  await sh('echo A > a.txt; echo patched > deps/lib.js; touch model.gen only/new.txt');
-  expect(await changedPaths()).toEqual(['a.txt', 'only/new.txt']);
+  await sh('echo A > a.txt; echo patched > deps/lib.js; touch model.gen only/new.txt holder/new.txt');
+  expect(await changedPaths()).toEqual(['a.txt', 'holder/new.txt', 'only/new.txt']);
   const { commit } = await workspace.keep('1', (await tree.capture()).tree, base.commit);
 
   const checker = await workspace.checkerTree();
@@ -113,11 +113,12 @@ test('the checker has only the commit, the user’s ignored files, caches and wh
   await checker.keepExtras();
   await inside(
     checker,
-    'mkdir __pycache__ target; touch __pycache__/a.pyc target/built left.gen left.txt; rm -rf .git',
+    'mkdir __pycache__ target; touch __pycache__/a.pyc target/built left.gen left.txt; mkdir -p empty part/target part/out; rm -rf .git',
   );
   await checker.checkout(commit);
+  expect(await inside(checker, 'ls only part')).toBe('only:\nignored.gen\nnew.txt\n\npart:\ntarget\n');
   expect(await inside(checker, 'cat a.txt deps/lib.js; ls; git status --short; git rev-parse HEAD')).toBe(
-    `A\ndependency\na.txt\ndeps\nonly\nsetup.gen\ntarget\n${commit}\n`,
+    `A\ndependency\na.txt\ndeps\nholder\nonly\npart\nsetup.gen\ntarget\n${commit}\n`,
   );
 });
 
@@ -292,6 +293,26 @@ test('submodules, LFS files and a sparse checkout are as the user has them, and 
   expect(await (await begin(user.root)).sh('cat module/lib.txt src/data.bin; ls')).toBe(
     'library\nlarge\nmodule\nsrc\n',
   );
+});
+
+test('where nothing makes them read-only, edits to a nested repository are put back and reported (S5)', async () => {
+  const user = makeProject({ 'a.txt': 'a\n' });
+  asUser(user, 'git init -q nested; echo library > nested/lib.txt; echo KEY=dummy > nested/.env');
+  const { base, tree, sh } = await begin(user.root, unconfined);
+  await sh('sleep 0.02; echo edited > nested/lib.txt; touch nested/new.txt');
+  expect(await tree.capture()).toEqual({ tree: base.tree, leftOut: [{ path: 'nested', why: 'unappliable' }] });
+  expect(await sh('ls -A nested; cat nested/lib.txt')).toBe('lib.txt\nlibrary\n');
+  expect((await tree.capture()).leftOut).toEqual([]);
+});
+
+test('more LFS files than can be mounted are there too, and an edit to one is put back (S5)', async () => {
+  const assets = Array.from({ length: 210 }, (_, number) => [`${number}.bin`, 'large\n']);
+  const user = makeProject({ '.gitattributes': '*.bin filter=lfs\n', ...Object.fromEntries(assets) });
+  const { base, tree, sh } = await begin(user.root);
+  await sh('sleep 0.02; echo edited > 1.bin; rm 2.bin');
+  const { tree: captured, leftOut } = await tree.capture();
+  expect([captured, leftOut.map(({ path }) => path)]).toEqual([base.tree, ['1.bin', '2.bin']]);
+  expect(await sh('cat 1.bin 2.bin 3.bin')).toBe('large\nlarge\nlarge\n');
 });
 
 describe('a folder that is no repository (S11)', () => {
