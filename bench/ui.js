@@ -1,11 +1,12 @@
-// How soon the prompt appears, and what a key press costs late in a long conversation. Run: node bench/ui.js
+// How soon the prompt appears, what a key press costs late in a long conversation, and how soon Esc stops work.
+// Run: node bench/ui.js
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { call, scriptedServer } from '../test/support/scripted-server.js';
+import { call, scriptedServer, shell } from '../test/support/scripted-server.js';
 import { keys, startInTerminal } from '../test/support/terminal.js';
 
 const LAUNCHES = 15;
@@ -85,6 +86,20 @@ async function keyPresses() {
   return times.map(median);
 }
 
+/** From Esc, during a command, until the screen says that the task has stopped. */
+async function interruption() {
+  const server = await scriptedServer([shell('echo asleep; sleep 60')]);
+  const terminal = start([launcher, 'Sleep', '--allow', 'unconfined'], server.url);
+  await terminal.until('│ asleep');
+  const stopped = timeTo(terminal, 'Interrupted.', performance.now());
+  terminal.type(keys.escape);
+  const elapsed = await stopped;
+  terminal.kill('SIGTERM');
+  await terminal.exit();
+  server.close();
+  return elapsed;
+}
+
 mkdirSync(cwd);
 writeFileSync(path.join(cwd, 'lines.txt'), Array.from({ length: 1000 }, (_, line) => `line ${line}\n`).join(''));
 execFileSync('git', ['init', '--quiet'], { cwd, env });
@@ -96,6 +111,7 @@ try {
   );
   const [early, late] = await keyPresses();
   console.log(`Key press to frame: ${early.toFixed(1)} ms after 10 steps, ${late.toFixed(1)} ms after 1,000`);
+  console.log(`Esc stops \`sleep 60\` in ${(await interruption()).toFixed(0)} ms`);
 } finally {
   execFileSync('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', scratch], { stdio: 'ignore' });
 }

@@ -1,6 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type { JSONPath } from 'jsonc-parser';
 import * as z from 'zod';
+// Reaching this through `z.core` would put all of zod, with every locale, into the bundle.
+import { toDotPath } from 'zod/v4/core';
 import { clip } from '../core/text.ts';
 import { settingsFile } from './settings-schema.ts';
 
@@ -21,7 +23,7 @@ const typeNames: Record<string, string> = {
 };
 
 export function keyName(path: JSONPath): string {
-  return clip(z.core.toDotPath(path), 80);
+  return clip(toDotPath(path), 80);
 }
 
 /** The schema of the object or list that a value holds, looking through `optional` and unions. */

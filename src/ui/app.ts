@@ -72,7 +72,7 @@ export class App {
     clearTimeout(this.timer);
     // No later request for a frame is due before this one.
     this.dueAt = -Infinity;
-    this.terminal.release();
+    this.terminal.close();
   }
 
   send(line: string): void {
@@ -91,7 +91,8 @@ export class App {
   }
 
   warn(error: unknown): void {
-    this.say(messageOf(error), style.red('✗'));
+    // Errors name the shell's commands. Here the same ones start with a slash.
+    this.say(messageOf(error).replace(/`belay (diff|apply|undo)( \w+)?`/g, '/$1'), style.red('✗'));
   }
 
   /** Asks for a frame within `ms`. Many requests make one frame. */

@@ -135,12 +135,13 @@ export class Conversation {
     return this.isWorking;
   }
 
+  /** Waits for work to stop, unless the user asks twice. */
   quit(): void {
-    if (this.isLeaving) return;
+    const stopped = this.isLeaving ? undefined : this.busy;
     this.isLeaving = true;
     this.interrupt();
     this.app.dismiss();
-    void Promise.resolve(this.busy).then(this.end);
+    void Promise.resolve(stopped).then(this.end);
   }
 
   private enqueue(line: string): void {

@@ -103,11 +103,15 @@ test('a plan changes nothing until it is agreed; checks can be skipped, work rew
   expect(terminal.screen()).toMatch(/belay apply \w+/);
 
   const { terminal: resumed } = await startChat(project, [], { args: ['resume'] });
+  project.write({ 'greeting.txt': 'mine\n' });
   await answer(resumed, 'The change is not proved.', '1');
+  await resumed.until(/would overwrite[\s\S]*then\s+\/apply/);
+  project.write({ 'greeting.txt': 'helo\n' });
+  resumed.enter('/apply');
   await resumed.until('Its outcome was unverified');
   expect(resumed.text()).toContain('First mend it.');
   expect(project.git('status', '--short')).toBe(' M greeting.txt');
-  resumed.type(keys.up + keys.up);
+  resumed.type(keys.up + keys.up + keys.up);
   await resumed.until(() => resumed.cursor().line === '› /resume');
 });
 

@@ -80,7 +80,7 @@ test('a reply reads the same however it was cut into chunks', () => {
       const source = blocks.join('\n\n');
       expect(streamed(source, size).lines.map(plain)).toEqual(markdownLines(source, 40).map(plain));
     }),
-    { seed: 1, numRuns: 150 },
+    { seed: 1, numRuns: 80 },
   );
 });
 

@@ -5,7 +5,6 @@ import type { Editor } from '../editor/editor.ts';
 import { Rows, windowStart } from './rows.tsx';
 
 export const PROMPT_WIDTH = 2;
-export const MENU_ROWS = 6;
 
 export function Input({ rows, placeholder }: { rows: string[]; placeholder: string | undefined }): ReactNode {
   return (
@@ -26,9 +25,10 @@ export function Input({ rows, placeholder }: { rows: string[]; placeholder: stri
   );
 }
 
-export function Menu({ menu: { suggestions, selected } }: { menu: NonNullable<Editor['menu']> }): ReactNode {
-  const first = windowStart(suggestions.length, selected, MENU_ROWS);
-  return suggestions.slice(first, first + MENU_ROWS).map(({ text, detail }, row) => {
+export function Menu({ menu, height }: { menu: NonNullable<Editor['menu']>; height: number }): ReactNode {
+  const { suggestions, selected } = menu;
+  const first = windowStart(suggestions.length, selected, height);
+  return suggestions.slice(first, first + height).map(({ text, detail }, row) => {
     const isSelected = first + row === selected;
     return (
       <Text key={text} wrap="truncate-end" color={isSelected ? 'cyan' : undefined}>

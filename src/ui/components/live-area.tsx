@@ -6,10 +6,12 @@ import { layOut } from '../editor/layout.ts';
 import type { Frame } from '../terminal/screen.ts';
 import type { Size } from '../terminal/terminal.ts';
 import { Choices } from './choices.tsx';
-import { Input, MENU_ROWS, Menu, PROMPT_WIDTH } from './input.tsx';
+import { Input, Menu, PROMPT_WIDTH } from './input.tsx';
 import { Progress, type Standing } from './progress.tsx';
 import { windowStart } from './rows.tsx';
 import { StatusLine } from './status-line.tsx';
+
+const MENU_ROWS = 6;
 
 export interface LiveView {
   standing: Standing;
@@ -31,6 +33,7 @@ export function drawLiveArea({ standing, dialog, facts, editor, placeholder }: L
   const inputHeight = Math.min(rows.length, Math.ceil(size.rows / 3));
   const first = windowStart(rows.length, cursor.row, inputHeight);
   const mostLines = Math.max(size.rows - 1, 1);
+  const menuHeight = Math.min(editor.menu?.suggestions.length ?? 0, MENU_ROWS, mostLines - inputHeight);
 
   const lines = renderToString(
     <Box flexDirection="column">
@@ -43,14 +46,13 @@ export function drawLiveArea({ standing, dialog, facts, editor, placeholder }: L
         <StatusLine facts={facts} columns={size.columns} />
       </Box>
       <Input rows={rows.slice(first, first + inputHeight)} placeholder={draft ? undefined : placeholder} />
-      {editor.menu && <Menu menu={editor.menu} />}
+      {editor.menu && <Menu menu={editor.menu} height={menuHeight} />}
     </Box>,
     { columns: size.columns },
   )
     .split('\n')
     .slice(-mostLines);
 
-  const menuHeight = Math.min(editor.menu?.suggestions.length ?? 0, MENU_ROWS);
   const row = lines.length - menuHeight - inputHeight + cursor.row - first;
   return { lines, cursor: { row: Math.max(row, 0), column: PROMPT_WIDTH + cursor.column } };
 }

@@ -29,6 +29,7 @@ export class Terminal {
   private readonly screen = new Screen((data) => this.output.write(data));
   private readonly keys = new KeyReader((key) => this.receive(key));
   private finished: string[] = [];
+  private isClosed = false;
   private fullScreen = false;
   private resizing: NodeJS.Timeout | undefined;
   private painted: Size | undefined;
@@ -54,7 +55,7 @@ export class Terminal {
     process.on('exit', this.release);
   }
 
-  readonly release = (): void => {
+  private readonly release = (): void => {
     if (!this.isTaken) return;
     this.isTaken = false;
     clearTimeout(this.resizing);
@@ -67,13 +68,18 @@ export class Terminal {
     process.off('exit', this.release);
   };
 
+  close(): void {
+    this.isClosed = true;
+    this.release();
+  }
+
   /** Hands the terminal to another program, such as an editor. */
   async lend<Result>(use: () => Promise<Result> | Result): Promise<Result> {
     this.release();
     try {
       return await use();
     } finally {
-      this.take();
+      if (!this.isClosed) this.take();
       this.listener.onStale();
     }
   }
