@@ -29,7 +29,7 @@ async function restyleStaged(task: Task, owed: Comparison[]): Promise<void> {
   const checkpoint = staged && (await restyle(task, owed, staged.files));
   if (!checkpoint) return;
   const { workspace, baseline, checks } = await task.ground;
-  const comparisons = await runFinalChecks({ workspace, baseline, checks, final: checkpoint }, []);
+  const comparisons = await runFinalChecks({ workspace, baseline, checks, areDetected: false, final: checkpoint }, []);
   if (comparisons.some((comparison) => isOwed(comparison, termsOf(task)))) {
     const checks = describeChecks(comparisons.map(reportOf));
     task.outbox.push(() => task.tell('checks', { checkpoint: checkpoint.checkpoint, checks }));

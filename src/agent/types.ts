@@ -1,6 +1,6 @@
 import type { Decision } from '../policy/types.ts';
 import type { Comparison } from '../verify/compare.ts';
-import type { Check, CheckRun } from '../verify/types.ts';
+import type { CheckRun } from '../verify/types.ts';
 import type { Snapshot } from '../workspace/types.ts';
 
 export type Approval = { granted: true; always: boolean } | { granted: false; message?: string };
@@ -17,7 +17,6 @@ export interface StagedWork {
   base: Snapshot;
   /** The files that it adds or changes. */
   files: string[];
-  checks: Check[];
   /** What the hook's own checker has run, so that what passed need not run again. */
   known: Map<string, CheckRun>;
   /** Whether all that still fails was failing on HEAD. */

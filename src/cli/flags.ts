@@ -7,6 +7,10 @@ export interface Flags extends SettingsFlags {
   apply?: boolean;
   branch?: string;
   requireProof?: boolean;
+  patch?: string;
+  summary?: string;
+  staged?: boolean;
+  log?: string;
 }
 
 /** Whether a person can hold a conversation here. Some CI systems give a job a terminal that nobody watches. */
@@ -52,5 +56,7 @@ export function withRunFlags(command: Command): Command {
     .option('--protect <glob>', 'files that the model may not change (repeatable)', repeated)
     .option('--require-proof', 'call it verified only if something failed before and passes now')
     .option('--apply', 'apply the result if it is verified')
-    .option('--branch <name>', 'put the change on a new branch from HEAD');
+    .option('--branch <name>', 'put the change on a new branch from HEAD')
+    .option('--patch <file>', 'write the change there, as a patch for `git apply`')
+    .option('--summary <file>', 'write the receipt there, as Markdown for a pull request');
 }

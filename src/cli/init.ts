@@ -15,7 +15,7 @@ import { filesOf } from '../verify/project-files.ts';
 import type { Check } from '../verify/types.ts';
 import { removeRuns } from '../workspace/clean.ts';
 import type { Flags } from './flags.ts';
-import { STOP_SIGNALS } from './unattended.ts';
+import { STOP_SIGNALS } from './signals.ts';
 import { wire } from './wire.ts';
 
 interface Timed {

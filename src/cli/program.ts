@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { assetPath } from '../core/assets.ts';
-import { isAttended, repeated, withModelFlags, withRunFlags } from './flags.ts';
+import { type Flags, isAttended, repeated, withModelFlags, withRunFlags } from './flags.ts';
 
 /** A command's module gives its exit code, or nothing for 0. */
 type Handler<Flags> = (args: string[], flags: Flags) => Promise<number | undefined>;
@@ -56,9 +56,34 @@ withModelFlags(
   ),
 ).action(lazily(async () => (await import('./ask.ts')).ask));
 
-withRunFlags(command('fix', 'make the checks pass; needs no model if they already do', 'belay fix --apply')).action(
-  lazily(async () => (await import('./fix.ts')).fix),
-);
+withRunFlags(
+  command(
+    'fix',
+    'make the checks pass; needs no model if they already do',
+    'belay fix --apply',
+    'belay fix --staged',
+    'belay fix --log job.log --branch fix-build --summary summary.md',
+  ),
+)
+  .option('--staged', 'judge and mend what git is about to commit, with the quick checks')
+  .option('--log <file>', 'a failed job’s log, as evidence; - is standard input')
+  .action(
+    lazily(
+      async () => async (args: string[], flags: Flags) =>
+        flags.staged ? (await import('./fix-staged.ts')).fixStaged(flags) : (await import('./fix.ts')).fix(args, flags),
+    ),
+  );
+
+const hook = command('hook', 'manage the git pre-commit hook', 'belay hook install', 'belay hook uninstall');
+hook
+  .command('install')
+  .description('run `belay fix --staged` at each commit, beside any other hook')
+  .option('--apply', 'add a verified fix to the commit without asking')
+  .action(lazily(async () => (await import('./hook.ts')).install));
+hook
+  .command('uninstall')
+  .description('remove the hook, and put back what was there')
+  .action(lazily(async () => (await import('./hook.ts')).uninstall));
 
 withRunFlags(
   command(

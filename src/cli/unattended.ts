@@ -5,11 +5,11 @@ import { shellQuote } from '../core/text.ts';
 import { lines, linesOf } from '../report/lines.ts';
 import { print, printJson } from '../report/print.ts';
 import { nextLines, nextSteps, receiptLines } from '../report/receipt.ts';
+import { saveArtifacts } from './artifacts.ts';
 import type { Flags } from './flags.ts';
+import { stoppable } from './signals.ts';
 
-export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
-function isStored(event: RunEvent | LiveEvent): event is RunEvent {
+export function isStored(event: RunEvent | LiveEvent): event is RunEvent {
   return event.type !== 'text' && event.type !== 'output' && event.type !== 'checking';
 }
 
@@ -41,12 +41,13 @@ export async function unattended(
   });
 
   const interrupt = () => session.interrupt();
-  // Only once: a second signal ends Belay at once, which loses nothing.
-  for (const signal of STOP_SIGNALS) process.once(signal, interrupt);
-  try {
-    return await work(session);
-  } finally {
-    await session.close();
-    for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
-  }
+  return stoppable(interrupt, async () => {
+    try {
+      const receipt = await work(session);
+      await saveArtifacts(options.project, receipt, flags);
+      return receipt;
+    } finally {
+      await session.close();
+    }
+  });
 }

@@ -6,6 +6,7 @@ import { lines } from '../report/lines.ts';
 import { print } from '../report/print.ts';
 import { probeConfinement } from '../sandbox/probe.ts';
 import { loadSettings } from '../store/settings.ts';
+import { assertArtifactsWritable } from './artifacts.ts';
 import type { Flags } from './flags.ts';
 import { projectOf } from './project.ts';
 
@@ -21,6 +22,7 @@ export async function wire(flags: Flags, { needsModel = true } = {}): Promise<Ru
     const fault = checkGrant(grant);
     if (fault) throw new UsageError(fault);
   }
+  assertArtifactsWritable(flags);
   const { apply, branch, requireProof } = flags;
   if (branch !== undefined) await (await import('../workspace/publish.ts')).assertBranchFree(project, branch);
 

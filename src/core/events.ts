@@ -186,7 +186,9 @@ export const runEvent = z.discriminatedUnion('type', [
     onlyStaged: strings
       .optional()
       .describe('Files in which a staged fix overlaps unstaged edits, and so is in the index alone.'),
-    notStaged: strings.optional().describe('Files in which it is not in the index, which has other content by now.'),
+    notStaged: strings
+      .optional()
+      .describe('Files in which it builds on edits that are not staged, and so is not in the index.'),
   }),
   event('undone', 'An applied change was taken out again.', { task: z.number() }),
   event('discarded', 'The user dropped a task’s change. Its commits stay.', { task: z.number() }),

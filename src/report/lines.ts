@@ -92,7 +92,8 @@ export function appliedNotes(applied: Omit<EventOf<'applied'>, 'type' | 'task'>)
     diverged && 'Your files changed meanwhile, so the merged tree is not the one that was checked.',
     onlyStaged?.length &&
       `Your unstaged edits to ${listSome(onlyStaged)} overlap the fix. It is staged, and the file stays as you have it.`,
-    notStaged?.length && `The fix to ${listSome(notStaged)} is not staged, since the index has other content there.`,
+    notStaged?.length &&
+      `The fix to ${listSome(notStaged)} builds on edits that are not staged, so it is not staged either.`,
     manifests.length && `${listSome(manifests)} changed: reinstall your dependencies.`,
   ];
   return notes.flatMap((note) => (note ? lines('warn', `! ${note}`) : []));

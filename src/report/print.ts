@@ -12,7 +12,7 @@ const paints: Record<Tone, (text: string) => string> = {
 };
 
 /** CI systems obey a line that starts with `::` or holds `##[` or `##vso[`. A zero-width space keeps it text. */
-function defused(text: string): string {
+export function defused(text: string): string {
   return text.replace(/^(\s*:)(?=:)/gm, '$1\u200b').replace(/##(?=(vso)?\[)/g, '#\u200b#');
 }
 

@@ -1,0 +1,68 @@
+import path from 'node:path';
+import { Redactor } from '../core/redact.ts';
+import { secretValuesOf } from '../policy/secrets.ts';
+import { chooseChecks } from '../verify/choose.ts';
+import { CommitChecks, type LeftOut, type Ruling } from '../verify/commit-checks.ts';
+import { filesOf } from '../verify/project-files.ts';
+import type { CheckRun } from '../verify/types.ts';
+import { asCheckedOut, readStaged, type Staged, snapshotOfHead } from '../workspace/staged.ts';
+import { commitTree } from '../workspace/store.ts';
+import type { Snapshot } from '../workspace/types.ts';
+import { openTrees, type Surroundings } from './trees.ts';
+
+/** What the checks say of the commit that git is about to make. */
+export interface Judgement extends Staged {
+  rulings: Ruling[];
+  leftOut: LeftOut[];
+  /** For a run that goes on to mend it. */
+  known: Map<string, CheckRun>;
+  base(): Promise<Snapshot>;
+  headSnapshot(): Promise<Snapshot | undefined>;
+  /** Takes secret values out of what the checks printed. */
+  redact(text: string): string;
+}
+
+function once<Value>(make: () => Promise<Value>): () => Promise<Value> {
+  let made: Promise<Value> | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
+/** Stores no run, keeps no ref, and opens a tree only if some check has to run. */
+export async function judgeCommit(
+  options: Surroundings,
+  signal: AbortSignal,
+  onProgress: (command: string | undefined) => void,
+): Promise<Judgement> {
+  const { project, settings, modelSecrets } = options;
+  const staged = await readStaged(project);
+  const checkedOut = once(() => asCheckedOut(project, staged.tree));
+  const base = once(async () => commitTree(project, await checkedOut(), 'Staged work', staged.head));
+  const head = once(async () => (staged.head ? snapshotOfHead(project, staged.head) : undefined));
+  const known = new Map<string, CheckRun>();
+
+  const { workspace, checker, record } = await openTrees(options, {
+    base,
+    known,
+    onProgress,
+    installAccess: () => ({}),
+  });
+  try {
+    const [tree, files] = await Promise.all([checkedOut(), filesOf(workspace, staged.tree)]);
+    const commit = { tree, files, changes: staged.changes, snapshot: base, head };
+    const checks = await chooseChecks(settings.checks, project, files);
+    const verdict = await new CommitChecks(commit, checker, record, signal).judge(checks);
+
+    const redactor = new Redactor();
+    const secretFiles = verdict.rulings.some(({ run }) => run.status !== 'passed') ? await workspace.secretFiles() : [];
+    redactor.add([
+      ...modelSecrets.values,
+      ...secretFiles.flatMap((file) => secretValuesOf(path.join(project.root, file))),
+    ]);
+    return { ...staged, ...verdict, known, base, headSnapshot: head, redact: (text) => redactor.redact(text) };
+  } finally {
+    await workspace.close();
+  }
+}

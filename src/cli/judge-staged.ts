@@ -1,0 +1,33 @@
+import { clearLine, cursorTo } from 'node:readline';
+import { type Judgement, judgeCommit } from '../agent/judge-commit.ts';
+import type { RunOptions } from '../agent/run.ts';
+import { oneLine, printable } from '../core/text.ts';
+import { judgementLines } from '../report/commit.ts';
+import { print } from '../report/print.ts';
+import type { Flags } from './flags.ts';
+import { stoppable } from './signals.ts';
+
+/** The running check, on a line that is wiped when it ends. */
+function showProgress(command: string | undefined): void {
+  const { stderr } = process;
+  if (!stderr.isTTY || process.env.CI || process.env.TERM === 'dumb') return;
+  cursorTo(stderr, 0);
+  clearLine(stderr, 0);
+  if (command) stderr.write(oneLine(`Belay: ${printable(command)} …`, (stderr.columns || 80) - 1));
+}
+
+/** Judges the commit in the making and says how it stands. Undefined if that was interrupted. */
+export async function judgeStaged(options: RunOptions, flags: Flags): Promise<Judgement | undefined> {
+  const stopper = new AbortController();
+  try {
+    const judge = () => judgeCommit(options, stopper.signal, showProgress);
+    const judgement = await stoppable(() => stopper.abort(), judge);
+    stopper.signal.throwIfAborted();
+    if (!flags.json) print(judgementLines(judgement));
+    return judgement;
+  } catch (error) {
+    // Ctrl-C reaches git's own children too, so the error may be any.
+    if (stopper.signal.aborted) return undefined;
+    throw error;
+  }
+}

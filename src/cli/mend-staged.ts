@@ -1,0 +1,147 @@
+import type { Judgement } from '../agent/judge-commit.ts';
+import { mendingOptions, mendingTask } from '../agent/mend-commit.ts';
+import type { RunOptions } from '../agent/run.ts';
+import { Session } from '../agent/session.ts';
+import { ServiceError } from '../core/errors.ts';
+import type { Receipt, RunEvent } from '../core/events.ts';
+import { listSome } from '../core/text.ts';
+import { isModelConfigured } from '../model/open.ts';
+import { receiptOfJudgement } from '../report/commit.ts';
+import { type Line, lines, linesOf } from '../report/lines.ts';
+import { linesOfPatch } from '../report/patch.ts';
+import { print, printJson } from '../report/print.ts';
+import { describeEffort, nextLines, nextSteps } from '../report/receipt.ts';
+import { isPartialCommit, isWorkSetAside } from '../workspace/staged.ts';
+import type { Flags } from './flags.ts';
+import { belayCommand, commitAgain } from './hook-commands.ts';
+import { judgeStaged } from './judge-staged.ts';
+import { stoppable } from './signals.ts';
+import { confirm, hasTerminal, personAtTerminal } from './terminal.ts';
+import { isStored } from './unattended.ts';
+
+const NO_MODEL = 'No model is configured, so none was asked for a fix.';
+const WAY_OUT = 'Mend that and commit again, or skip the checks once with `git commit --no-verify`.';
+const MOST_DIFF_LINES = 200;
+
+interface Mending {
+  judgement: Judgement;
+  session: Session;
+  flags: Flags;
+  signal: AbortSignal;
+}
+
+function say({ json }: Flags, text: Line[]): void {
+  print(text, json ? process.stderr : process.stdout);
+}
+
+/** The failures have been shown, and a fix is shown as a diff, so only the model's steps are news. */
+function progressOf(event: RunEvent): Line[] {
+  if (event.type === 'start' || (event.type === 'checks' && event.stage !== 'step')) return [];
+  return linesOf(event);
+}
+
+/** Tries for a fix to a red commit, and settles what becomes of it. `verified` means that git may go on. */
+export async function mendStaged(judgement: Judgement, given: RunOptions, flags: Flags): Promise<Receipt> {
+  const hasModel = isModelConfigured(given.settings);
+  const broken = judgement.rulings.filter((ruling) => ruling.broken.length);
+  if (!broken.some(({ check }) => hasModel || check.fix)) {
+    say(flags, [
+      ...lines('bad', '✗ Belay stopped the commit.'),
+      ...lines('dim', `${hasModel ? '' : `${NO_MODEL}\n`}${WAY_OUT}`, '  '),
+    ]);
+    return receiptOfJudgement(judgement);
+  }
+
+  const [options, task] = await Promise.all([mendingOptions(judgement, given, flags), mendingTask(judgement, given)]);
+  const session = new Session({
+    ...options,
+    person: hasTerminal() ? personAtTerminal : undefined,
+    openModel: hasModel ? options.openModel : () => Promise.reject(new ServiceError(NO_MODEL)),
+  });
+  if (flags.json) printJson(session.events[0]);
+  else print(lines('dim', 'Belay is looking for a fix. Ctrl-C stops it, and changes nothing.'));
+  session.subscribe((event) => {
+    if (!isStored(event) || event.type === 'result') return;
+    if (flags.json) printJson(event);
+    else print(progressOf(event));
+  });
+
+  const stopper = new AbortController();
+  const stop = () => {
+    stopper.abort();
+    session.interrupt();
+  };
+  const receipt = await stoppable(stop, async () => {
+    try {
+      return await settle(await session.runTask(task, 'fix'), { judgement, session, flags, signal: stopper.signal });
+    } finally {
+      await session.close();
+    }
+  });
+  if (!receipt.applied) return receipt;
+
+  // The fix's own files may bear on other checks. What the gate has just run is remembered.
+  const { outcome, reason } = receiptOfJudgement(await judgeStaged(given, flags));
+  return outcome === 'verified' ? receipt : { ...receipt, outcome, reason, proof: null };
+}
+
+async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
+  const { session, flags, signal } = mending;
+  if (receipt.outcome !== 'verified') return withoutFix(receipt, mending);
+  if (!receipt.files.length) {
+    say(flags, lines('warn', '! It passed on a second run of the same tree, so it is flaky. The commit goes on.'));
+    return receipt;
+  }
+
+  const belay = belayCommand(flags);
+  const diff = linesOfPatch(await session.patch());
+  const rest = diff.length > MOST_DIFF_LINES ? lines('dim', `… \`${belay} diff ${receipt.run}\` shows the rest.`) : [];
+  const summary = [...lines('good', `✓ A fix passes the checks (${describeEffort(receipt)}).`)];
+  if (receipt.steps && receipt.summary) summary.push(...lines('plain', receipt.summary.trim(), '  '));
+  say(flags, [...diff.slice(0, MOST_DIFF_LINES), ...rest, ...summary]);
+
+  const obstacle = await obstacleTo(mending);
+  const isWanted = !obstacle && (flags.apply || (hasTerminal() && (await confirm('Add it to the commit?', signal))));
+  if (isWanted && !signal.aborted) {
+    await session.apply();
+    say(
+      flags,
+      lines('plain', `Staged the fix to ${listSome(receipt.files)}. \`${belay} undo ${receipt.run}\` takes it out.`),
+    );
+    return { ...receipt, applied: true };
+  }
+
+  const reason = `The fix is not applied. ${obstacle ?? ''}`.trim();
+  const next = nextLines([
+    [`${belay} apply ${receipt.run}`, 'put it in your files and stage it'],
+    commitAgain(session.options.project, mending.judgement, receipt.files),
+  ]);
+  say(flags, [...lines('warn', `■ Belay stopped the commit. ${reason}`), ...next]);
+  return { ...receipt, outcome: signal.aborted ? 'interrupted' : 'blocked', reason };
+}
+
+/** Why the fix must not join the commit that is under way, if so. */
+async function obstacleTo({ judgement, session }: Mending): Promise<string | undefined> {
+  const { project } = session.options;
+  const fixed = session.state.tasks.at(-1)?.checkpoints.at(-1)?.tree;
+  if (fixed === (await judgement.headSnapshot())?.tree) return 'It undoes all that you staged.';
+  if (isPartialCommit(project)) return 'Git cannot add to a commit of named files.';
+  if (isWorkSetAside(project)) return 'Your hook manager may have set unstaged work aside.';
+  return undefined;
+}
+
+function withoutFix(receipt: Receipt, { judgement, session, flags }: Mending): Receipt {
+  const { outcome, reason, files } = receipt;
+  const refused = session.state.tasks.at(-1)?.refused ?? [];
+  const isWorthGoingOn = receipt.steps > 0 && (files.length > 0 || refused.length > 0);
+  say(flags, [
+    ...lines('bad', '✗ Belay stopped the commit, and has no verified fix.'),
+    ...lines('plain', reason, '  '),
+    ...lines('dim', WAY_OUT, '  '),
+    ...(isWorthGoingOn ? nextLines(nextSteps(receipt, { belay: belayCommand(flags), refused })) : []),
+  ]);
+  // Out of a model's reach it is a hook like any other: the checks failed.
+  if (outcome !== 'error') return receipt;
+  const judged = receiptOfJudgement(judgement);
+  return { ...receipt, outcome: 'failed', reason: `${judged.reason} ${reason}`, checks: judged.checks };
+}
