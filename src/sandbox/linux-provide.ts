@@ -17,7 +17,7 @@ const BUILD_OUTPUT_TO_COPY = { entries: 10_000, bytes: 256 * 1024 ** 2 };
 /** Past this, what cannot be overlaid is read-only. */
 const WORTH_COPYING = { entries: Number.POSITIVE_INFINITY, bytes: 2 * 1024 ** 3 };
 /** Each mount slows the next. More read-only paths than this, such as scattered LFS files, are copied. */
-const MOST_MOUNTS = 200;
+export const MOST_MOUNTS = 200;
 
 /** Something of the user's that commands get a private view of. */
 interface Need {

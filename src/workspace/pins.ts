@@ -1,11 +1,9 @@
+import { MOST_MOUNTS } from '../sandbox/linux-provide.ts';
 import type { Confinement } from '../sandbox/types.ts';
 import { type Name, parentsOf } from './names.ts';
 
 /** Why a path stays as the user has it, in every tree. */
 export type Pin = 'submodule' | 'lfs' | 'sparse' | 'repository' | 'huge' | 'unreadable';
-
-/** Each read-only path is a mount, and bubblewrap takes only so many. */
-const MOST_LFS_MOUNTS = 200;
 
 export function pinnedAs(pins: Map<Name, Pin>, ...kinds: Pin[]): Name[] {
   return [...pins].filter(([, pin]) => kinds.includes(pin)).map(([name]) => name);
@@ -15,10 +13,10 @@ export function pinnedAs(pins: Map<Name, Pin>, ...kinds: Pin[]): Name[] {
 export function placePins(pins: Map<Name, Pin>, { kind }: Confinement) {
   const lfs = pinnedAs(pins, 'lfs');
   const others = pinnedAs(pins, 'submodule', 'repository', 'huge');
-  const isTooMany = lfs.length > MOST_LFS_MOUNTS;
-  const copied = isTooMany ? lfs : [];
-  const readOnly = isTooMany ? others : [...lfs, ...others];
-  return { readOnly, copied, unguarded: kind === 'none' ? [...lfs, ...others] : copied };
+  const all = [...lfs, ...others];
+  // Scattered LFS files must not use up the mounts that submodules need.
+  const [readOnly, copied] = all.length > MOST_MOUNTS ? [others, lfs] : [all, []];
+  return { readOnly, copied, unguarded: kind === 'none' || readOnly.length > MOST_MOUNTS ? all : copied };
 }
 
 /** Replaces the files of a wholly sparse or wholly LFS folder by the folder. */
