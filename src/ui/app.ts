@@ -180,8 +180,8 @@ export class App {
     const { search, buffer, menu } = this.editor;
     if (this.mayQuit) return QUIT_HINT;
     if (menu) return `${menu.selected + 1} of ${menu.suggestions.length} · Tab completes`;
-    if (search)
-      return `History search${search.query && search.found === undefined ? ', no match' : ''}: ${search.query}`;
+    if (search?.query && search.found === undefined) return `No match in the history: ${search.query}`;
+    if (search) return `History search: ${search.query}`;
     if (dialog) return dialog.hintFor(buffer.text);
     return buffer.text.startsWith('!') ? 'Shell command, run in your checkout' : undefined;
   }
@@ -215,10 +215,12 @@ export class App {
   private command(name: string): boolean {
     const [dialog] = this.dialogs;
     const isEmpty = !this.editor.buffer.text;
-    if (name === 'escape' && !this.editor.menu) dialog ? dialog.close(undefined) : this.controller.interrupt();
+    const isEscape = name === 'escape' && !this.editor.menu;
+    const step = { up: -1, down: 1 }[name];
+    if (isEscape && dialog) dialog.close(undefined);
+    else if (isEscape) this.controller.interrupt();
     else if (name === 'ctrl+d' && isEmpty) this.controller.quit();
-    else if ((name === 'up' || name === 'down') && isEmpty && dialog?.options.length)
-      dialog.move(name === 'up' ? -1 : 1);
+    else if (step && isEmpty && dialog?.options.length) dialog.move(step);
     else if (name === 'ctrl+g' && !dialog?.question.secret) this.editExternally().catch((error) => this.warn(error));
     else if (name === 'ctrl+l') this.terminal.scrollAway();
     else if (name === 'ctrl+z') void this.terminal.lend(() => process.kill(0, 'SIGTSTP'));

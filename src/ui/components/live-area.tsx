@@ -5,6 +5,7 @@ import type { Editor } from '../editor/editor.ts';
 import { layOut } from '../editor/layout.ts';
 import type { Frame } from '../terminal/screen.ts';
 import type { Size } from '../terminal/terminal.ts';
+import { truncate } from '../text/style.ts';
 import { Choices } from './choices.tsx';
 import { Input, Menu, PROMPT_WIDTH } from './input.tsx';
 import { Progress, type Standing } from './progress.tsx';
@@ -51,7 +52,9 @@ export function drawLiveArea({ standing, dialog, facts, editor, placeholder }: L
     { columns: size.columns },
   )
     .split('\n')
-    .slice(-mostLines);
+    .slice(-mostLines)
+    // Ink's own cut overshoots by a cell where it falls in a wide character.
+    .map((line) => truncate(line, size.columns));
 
   const row = lines.length - menuHeight - inputHeight + cursor.row - first;
   return { lines, cursor: { row: Math.max(row, 0), column: PROMPT_WIDTH + cursor.column } };
