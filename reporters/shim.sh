@@ -21,6 +21,13 @@ unhook() {
   PYTHONPATH=${PYTHONPATH#:}
 }
 
+# Copies output to a log of at most 128 MB. Beyond that tee complains, and the check fails.
+keep() (
+  trap '' XFSZ
+  ulimit -f 131072
+  tee -a "$check/$1"
+)
+
 set -o pipefail
 case "$program $1" in
   # Scripts often overwrite these two variables.
@@ -30,7 +37,7 @@ case "$program $1" in
     unhook
     # -C is only accepted as the first flag.
     [[ $2 == -C* ]] && exec go "$@"
-    go test -json "${@:2}" | tee -a "$check/go.jsonl"
+    go test -json "${@:2}" | keep go.jsonl
     exit
     ;;
   'cargo test')
@@ -39,8 +46,7 @@ case "$program $1" in
     for argument in "${@:2}"; do
       [[ $argument =~ ^(-q|--quiet|--no-fail-fast)$ ]] || arguments+=("$argument")
     done
-    echo "belay: cargo test in $PWD" >>"$check/cargo.log"
-    CARGO_TERM_QUIET=false cargo test --no-fail-fast "${arguments[@]}" 2>&1 | tee -a "$check/cargo.log"
+    CARGO_TERM_QUIET=false cargo test --no-fail-fast "${arguments[@]}" 2>&1 | keep cargo.log
     exit
     ;;
 esac

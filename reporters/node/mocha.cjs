@@ -8,7 +8,7 @@ const { isRelated } = require('./related.cjs');
 const report = (fields) => record('mocha', fields);
 
 function reportTest(test, status, error) {
-  const kind = test.type === 'hook' ? 'load' : 'test';
+  const kind = test.type === 'test' || status !== 'failed' ? 'test' : 'load';
   const file = test.file ?? test.parent?.file;
   report({ kind, name: test.titlePath().join(' > '), status, file, error: error && describeError(error) });
 }

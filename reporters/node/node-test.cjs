@@ -24,13 +24,18 @@ function onFirstTest(callback) {
 
 function listen(events, main, progress) {
   const titles = [];
-  const finish = (status, { nesting, details, skip, todo, file = main, line }) => {
+  const finish = (status, { name, nesting, details, skip, todo, file = main, line }) => {
     progress.finished++;
     const { error, type } = details;
     if (type === 'suite' && (!error || error.failureType === 'subtestsFailed')) return;
+    // It was not reached, and its parent says why.
+    if (/^test did not finish before its parent/.test(error?.message)) return;
+    // A failed top-level hook is reported like a test that never started.
+    const isFileHook = titles[nesting] !== name;
+    progress.hasFailed ||= status === 'failed' && !todo;
     report({
-      kind: type === 'suite' ? 'load' : 'test',
-      name: titles.slice(0, nesting + 1).join(' > '),
+      kind: type === 'suite' || isFileHook ? 'load' : 'test',
+      name: isFileHook ? undefined : titles.slice(0, nesting + 1).join(' > '),
       status: skip || todo ? 'skipped' : status,
       file: main || file,
       line: file === main ? line : undefined,
@@ -52,14 +57,14 @@ function isAssertingScript(file) {
 exports.watch = (main) => {
   const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
   const file = process.execArgv.includes('--test') && !isChild ? '' : main;
-  const progress = { declared: 0, finished: 0, drained: false, crash: undefined };
+  const progress = { declared: 0, finished: 0, hasFailed: false, drained: false, crash: undefined };
 
   function end(exitCode) {
-    const { declared, finished, drained, crash } = progress;
+    const { declared, finished, hasFailed, drained, crash } = progress;
     const isCutShort = !drained && (finished < declared || declared === 0);
     // Without an `end` record, the file counts as having exited early.
     if (isCutShort && !crash) return;
-    if (isCutShort || (declared === 0 && exitCode !== 0)) {
+    if (isCutShort || (exitCode !== 0 && !hasFailed)) {
       report({ kind: 'load', status: 'failed', file, error: crash ?? `It exited with code ${exitCode}.` });
     } else if (declared === 0 && isAssertingScript(main)) {
       report({ kind: 'test', status: 'passed', file });

@@ -8,7 +8,9 @@ function describeError({ name, message, diff, stack = '', stacks = [], id, loc }
   const frames = stacks.map(({ file, line }) => `    at ${file}:${line}`);
   const place = id && loc && `    at ${id}:${loc.line}`;
   const rawFrames = stack.split('\n').filter((line) => /^\s+at /.test(line));
-  return [`${name ?? 'Error'}: ${message}`, diff, place, ...frames, ...rawFrames].filter(Boolean).join('\n');
+  // node:assert puts a diff of its own into the message.
+  const difference = String(message).includes('\n') ? '' : diff;
+  return [`${name ?? 'Error'}: ${message}`, difference, place, ...frames, ...rawFrames].filter(Boolean).join('\n');
 }
 
 function reportTask(task, titles, file) {

@@ -1,6 +1,7 @@
 import type { Snapshot } from '../workspace/types.ts';
 import type { Checker } from './checker.ts';
 import { type Comparison, compare, type Observed } from './compare.ts';
+import { withDeadlineFrom } from './run-check.ts';
 import type { Check, CheckRun } from './types.ts';
 
 /** The checks' results on the starting tree, and the way to compare another tree with them. */
@@ -28,7 +29,7 @@ export class Baseline {
     { signal = this.signal, related }: { signal?: AbortSignal; related?: string[] } = {},
   ): Promise<Comparison> {
     const before = await this.of(check);
-    const now = await this.checker.run(snapshot, check, { signal, related });
+    const now = await this.checker.run(snapshot, withDeadlineFrom(before, check), { signal, related });
     const observed = (tree: Snapshot, run: CheckRun): Observed => ({ run, repeats: this.checker.runsOn(tree, check) });
     return compare(check, observed(this.base, before), observed(snapshot, now), related !== undefined);
   }

@@ -48,7 +48,7 @@ export function findingsOf(results: Result[], tree: Tree): Finding[] {
     const line = places.find((place) => place.file === file)?.line ?? result.line;
     const [origin] = places;
     const elsewhere = origin && origin.file !== file ? `${origin.file}:${origin.line}` : '';
-    const text = shortMessage(error).replace(`${file}:${line}: `, '');
+    const text = shortMessage(error).replace(`${file}:${line}: `, '').replace(`${file}:${line}\n`, '');
     const message = text.includes(elsewhere) ? text : `${text} (at ${elsewhere})`;
     return { id, name, kind, status, file, line, message };
   });

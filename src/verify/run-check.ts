@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
-import { printable, shellQuote } from '../core/text.ts';
+import { listSome, printable, shellQuote } from '../core/text.ts';
 import { sandboxHint } from '../sandbox/hint.ts';
 import type { Access, CommandResult, Sandbox } from '../sandbox/types.ts';
 import { expandScripts, readManifest } from './ecosystems/scripts.ts';
@@ -11,7 +11,7 @@ import { readCargo } from './runners/cargo.ts';
 import { readGo } from './runners/go.ts';
 import { prepareJunit, readJunit } from './runners/junit.ts';
 import { FOUND_NO_TESTS, readRecords } from './runners/records.ts';
-import { ENDED_EARLY, type Reader, type Report } from './runners/runner.ts';
+import { ENDED_EARLY, type Reader, type Report, type Result } from './runners/runner.ts';
 import { readTsc } from './runners/tsc.ts';
 import type { Check, CheckRun, Finding, ProjectFiles } from './types.ts';
 
@@ -24,6 +24,7 @@ export interface RunOptions {
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 20 * 60;
+const SHORTEST_TIMEOUT_SECONDS = 120;
 const KEPT_OUTPUT_BYTES = 4 << 20;
 const readers: Reader[] = [readRecords, readGo, readCargo, readJunit, readTsc];
 const LINTERS = ['tsc', 'eslint'];
@@ -78,22 +79,39 @@ export async function runCheck(sandbox: Sandbox, check: Check, options: RunOptio
   const reports = (await Promise.all(readers.map((read) => read(evidence)))).flat();
   await sandbox.run(`rm -rf ${shellQuote(folder)}`);
 
+  // The command decides whether diagnostics matter.
   const results = reports
-    .flatMap((report) => report.results)
-    // The command decides whether diagnostics matter, and a runner that Belay stopped did not end early by itself.
-    .filter(({ kind }) => kind !== 'diagnostic' || result.exitCode !== 0)
-    .filter(({ kind, error }) => result.ending === 'exited' || kind !== 'load' || error !== ENDED_EARLY);
-  const findings = findingsOf(results, { root, cwd: check.cwd, paths: files.paths });
+    .flatMap((each) => each.results)
+    .filter(({ kind }) => kind !== 'diagnostic' || result.exitCode);
+  const all = findingsOf(results, { root, cwd: check.cwd, paths: files.paths });
+  // What Belay itself stopped has not failed, but is where to look for a hang.
+  const stopped = result.ending === 'exited' ? [] : all.filter(({ message }) => message === ENDED_EARLY);
+  const findings = all.filter((finding) => !stopped.includes(finding));
   const status = statusOf({ ...result, output }, reports, findings);
   const runner = [...new Set(reports.map((report) => report.runner))].join(', ') || undefined;
   const run = { status, seconds: result.seconds, runner, findings };
   if (status === 'passed') return { ...run, excerpt: '' };
 
+  const tail = relativeText(tailOf(output), root);
+  if (status === 'timeout') return { ...run, excerpt: describeHang(result.seconds, stopped, tail) };
+  if (status !== 'failed') return { ...run, excerpt: tail };
   const failure = findings.find((finding) => finding.status === 'failed');
-  const fromLog = status === 'failed' && firstError ? firstError : tailOf(output);
-  const excerpt = failure && status === 'failed' ? describe(failure) : relativeText(fromLog, root);
-  const hint = status === 'failed' ? sandboxHint(`${excerpt}\n${output}`, { sandbox, access }) : undefined;
-  return { ...run, excerpt: headOf(excerpt) || `It printed nothing and exited with code ${result.exitCode}.`, hint };
+  const excerpt = headOf(failure ? describe(failure) : relativeText(firstError ?? tail, root));
+  const hint = sandboxHint(complaintsOf(results, `${excerpt}\n${output}`), { sandbox, access });
+  return { ...run, excerpt: excerpt || `It printed nothing and exited with code ${result.exitCode}.`, hint };
+}
+
+/** Tests that pass may log a refused connection too, so the log is used only where no test says why it failed. */
+function complaintsOf(results: Result[], log: string): string {
+  const failures = results.filter(({ status }) => status === 'failed');
+  const errors = failures.map(({ error }) => error).join('\n');
+  return failures.length > 0 && failures.every(({ kind }) => kind !== 'load') ? errors : `${errors}\n${log}`;
+}
+
+function describeHang(seconds: number, stopped: Finding[], tail: string): string {
+  const names = stopped.map(({ name }) => name);
+  const where = names.length > 0 ? ` Still running: ${listSome(names)}.` : '';
+  return headOf(`It was stopped after ${Math.round(seconds)} s.${where}\n${tail.split('\n').slice(-10).join('\n')}`);
 }
 
 function statusOf(result: CommandResult, reports: Report[], findings: Finding[]): CheckRun['status'] {
@@ -117,4 +135,15 @@ export async function canRunRelated(check: Check, files: ProjectFiles): Promise<
   if (check.junit || !['test', 'other'].includes(check.kind)) return false;
   const { scripts } = await readManifest(files, check.cwd);
   return /\b(vitest|jest|mocha|pytest)\b|\b(node|tsx)\b.* --test\b/.test(expandScripts(check.command, scripts));
+}
+
+/**
+ * The check with a deadline in proportion to an earlier run of its tests, so that a new endless loop is soon reported.
+ * Where a compiler may be involved, one quick run says nothing about the next.
+ */
+export function withDeadlineFrom(earlier: CheckRun, check: Check): Check {
+  const ranEverything = earlier.findings.length > 0 && earlier.findings.every(({ kind }) => kind === 'test');
+  const isInterpreted = /^(vitest|jest|mocha|node --test|pytest|unittest)$/.test(earlier.runner ?? '');
+  if (check.timeout || !ranEverything || !isInterpreted || earlier.status === 'timeout') return check;
+  return { ...check, timeout: SHORTEST_TIMEOUT_SECONDS + 10 * earlier.seconds };
 }

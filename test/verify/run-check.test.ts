@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { canRunRelated } from '../../src/verify/run-check.ts';
+import { canRunRelated, withDeadlineFrom } from '../../src/verify/run-check.ts';
 import { checkedProject, inMemory } from '../support/checks.ts';
 
 test('an unknown command is judged by its exit code', async () => {
@@ -26,6 +26,17 @@ test('a hang and a missing program are told apart from failure (V6)', async () =
   expect((await project.check('npx --no --offline absent-runner')).status).toBe('missing');
 });
 
+test('the sandbox is blamed only for what a failing test ran into', async () => {
+  const project = await checkedProject({
+    'a.test.js': `const test = require('node:test');
+test('copes', () => console.log('Could not find .env'));
+test('fails', () => { throw new Error(process.env.WHY); });`,
+  });
+  project.sandbox.spec.secretFiles.push('.env');
+  expect((await project.check('WHY=wrong node --test')).hint).toBeUndefined();
+  expect((await project.check('WHY=".env not found" node --test')).hint).toContain('secrets');
+});
+
 test('the excerpt is the first real error, however long the log', async () => {
   const project = await checkedProject({});
   const noise = "yes 'ok: handles an error, with a line of some length to it' | head -n 60000";
@@ -47,4 +58,12 @@ test('related tests are offered where the runner behind a script can choose them
   const files = inMemory({ 'package.json': { scripts: { test: 'npm run unit', unit: 'vitest', e2e: 'sh e2e.sh' } } });
   const can = (command) => canRunRelated({ command, cwd: '', kind: 'test' }, files);
   expect(await Promise.all(['npm test', 'python3 -m pytest', 'npm run e2e'].map(can))).toEqual([true, true, false]);
+});
+
+test('a deadline follows from an earlier run, unless a compiler or the user has a say', () => {
+  const earlier = { status: 'passed', seconds: 3, runner: 'jest', findings: [{ kind: 'test' }] };
+  expect(withDeadlineFrom(earlier, {}).timeout).toBe(150);
+  expect(withDeadlineFrom(earlier, { timeout: 5 }).timeout).toBe(5);
+  expect(withDeadlineFrom({ ...earlier, runner: 'cargo test' }, {}).timeout).toBeUndefined();
+  expect(withDeadlineFrom({ ...earlier, findings: [{ kind: 'load' }] }, {}).timeout).toBeUndefined();
 });

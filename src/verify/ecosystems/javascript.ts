@@ -175,6 +175,7 @@ function withoutScript(kind: Check['kind'], pkg: Package, found: Step[]): Step[]
   const uses = (name: string) => pkg.dependencies.includes(name);
   if (kind === 'test' && uses('vitest')) return step('vitest run');
   if (kind === 'test' && uses('jest')) return step('jest');
+  if (kind === 'test' && uses('mocha')) return step('mocha');
   if (kind === 'test' && pkg.manager.name === 'bun' && uses('@types/bun')) return step('bun test');
   if (kind === 'format' && /\bprettier\b.* (--check|-c|-l)\b/.test(pkg.scripts.get('format') ?? '')) {
     return plan('format', kind, pkg);

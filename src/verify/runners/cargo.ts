@@ -38,7 +38,7 @@ function testsOf(section: string): Result[] {
     const place = file
       ? { name: `${file} - ${item || 'module'} (doctest)`, file, line: Number(line) }
       : { name: title };
-    results.set(title, { kind: 'test', status, scope, ...place, error: failures.get(title) });
+    results.set(title, { kind: 'test', status, scope, ...place, error: failures.get(title) ?? ENDED_EARLY });
   }
   // Doctests finish in any order, and namesakes are told apart by their order in the file.
   const tests = [...results.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0));

@@ -18,13 +18,14 @@ export const FOUND_NO_TESTS = /^(Error: )?No tests? (files )?found|no tests ran|
 
 export async function readRecords({ sandbox, folder, output, firstError }: Evidence): Promise<Report[]> {
   const reports = new Map<string, Report & { unfinished: (string | undefined)[] }>();
+  const withPlace = syntaxErrorPlacer(output);
   for (const line of jsonLines(await readLog(sandbox, `${folder}/records.jsonl`))) {
     const { data } = record.safeParse(line);
     if (!data) continue;
     const { runner, event, kind, status, ...details } = data;
     const report = reports.get(runner) ?? { runner, results: [], unfinished: [] };
     reports.set(runner, report);
-    if (kind && status) report.results.push({ kind, status, ...details });
+    if (kind && status) report.results.push({ kind, status, ...details, error: withPlace(details.error) });
     if (event === 'begin') report.unfinished.push(details.file);
     const begun = event === 'end' ? report.unfinished.indexOf(details.file) : -1;
     if (begun >= 0) report.unfinished.splice(begun, 1);
@@ -42,4 +43,14 @@ export async function readRecords({ sandbox, folder, output, firstError }: Evide
     }
     return { runner, results };
   });
+}
+
+/** Node prints where an ES module does not parse, but leaves that out of the error. */
+function syntaxErrorPlacer(output: string): (error: string | undefined) => string | undefined {
+  const printed = output.matchAll(/^(?:# )?(file:\/\/\S+:\d+)\n(?:.*\n){1,3}(?:# )?(SyntaxError: .*)/gm);
+  const places = new Map([...printed].map(([, place, heading]) => [heading, place]));
+  return (error) => {
+    const place = places.get(error?.split('\n', 1)[0]);
+    return place ? `${error}\n    at ${place}` : error;
+  };
 }

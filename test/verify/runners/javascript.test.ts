@@ -111,6 +111,22 @@ describe('node --test', () => {
     ]);
   });
 
+  test('blames a file for what fails outside its tests', async () => {
+    const header = "import { after, before, describe, it } from 'node:test';";
+    const project = await checkedProject({
+      'broken.mjs': '\nexport const a = (;',
+      'test/imports.mjs': "import '../broken.mjs';",
+      'test/late.mjs': `${header} it('early', () => { setTimeout(() => { throw new Error('late'); }, 20); });`,
+      'test/hooks.mjs': `${header} after(() => { throw new Error('after'); });
+describe('suite', () => { before(() => { throw new Error('before'); }); it('unreached', () => {}); });`,
+    });
+    const run = await project.check('node --test');
+    expect(named(run, 'test/imports.mjs').message).toMatch(/^SyntaxError: .* \(at broken.mjs:2\)$/);
+    expect(named(run, 'test/late.mjs')).toMatchObject({ kind: 'load', message: 'Error: late' });
+    expect(named(run, 'suite')).toMatchObject({ kind: 'load', message: 'Error: before' });
+    expect(summary(run).filter((line) => line.includes(' test '))).toEqual(['passed test early']);
+  });
+
   test('points from a test to the source that threw or does not parse', async () => {
     const project = await checkedProject({ ...files, 'src/add.js': '\nmodule.exports = () => null.x;' });
     expect(named(await project.check('node --test'), 'adds').message).toMatch(/^TypeError: .* \(at src\/add.js:2\)$/);
