@@ -1,4 +1,5 @@
 import { listSome } from '../core/text.ts';
+import { labelOf } from '../verify/choose.ts';
 import { namesOf, reportOf } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
 import type { Checkpoint, StepResult } from '../verify/step-checks.ts';
@@ -27,7 +28,7 @@ export async function checkStep(task: Task): Promise<void> {
 }
 
 async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
-  const { stepChecks } = await task.ground;
+  const { stepChecks, checks } = await task.ground;
   await stepChecks.check(checkpoint, lastAnchor(task));
   let result = stepChecks.take();
   const restyled = result && (await mendStyle(task, result.comparisons));
@@ -35,25 +36,20 @@ async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
     await stepChecks.check(restyled, lastAnchor(task));
     result = stepChecks.take();
   }
-  flushOutbox(task);
   if (result) await onResult(task, result);
   if (!result?.complete && !task.told.has('checks-pending')) {
     task.told.add('checks-pending');
-    task.tell('checks-pending');
+    task.tell('checks-pending', { checks: listSome(checks.map(labelOf)) });
   }
 }
 
 /** Passes on what ended in the background since the last request: the baseline, slow checks and jobs. */
 export async function deliverNews(task: Task): Promise<void> {
   const { stepChecks } = await task.ground;
-  flushOutbox(task);
   const result = stepChecks.take();
   if (result) await onResult(task, result);
-  for (const text of task.run.jobs.takeNews()) task.record({ type: 'feedback', topic: 'job', text });
-}
-
-export function flushOutbox(task: Task): void {
   for (const say of task.outbox.splice(0)) say();
+  for (const text of task.run.jobs.takeNews()) task.record({ type: 'feedback', topic: 'job', text });
 }
 
 async function onResult(task: Task, { checkpoint, comparisons, complete }: StepResult): Promise<void> {

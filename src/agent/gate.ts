@@ -4,7 +4,6 @@ import { type Comparison, reportOf } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
 import { type Evidence, runFinalChecks, weigh } from '../verify/evidence.ts';
 import { rulesOf, settle } from './approvals.ts';
-import { flushOutbox } from './check-step.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
 import { mendStyle, restyle } from './mend-style.ts';
 import type { Task } from './task.ts';
@@ -54,16 +53,17 @@ export async function gate(task: Task): Promise<void> {
 
   stepChecks.yieldTo(task.head);
   await survey;
-  const areDetected = !task.run.options.settings.checks;
-  const subject = () => ({ workspace, baseline, checks, areDetected, final: task.head });
-  const accept = task.state.plan?.accept ?? [];
-  let comparisons = await runFinalChecks(subject(), accept);
-  if (await mendStyle(task, comparisons)) comparisons = await runFinalChecks(subject(), accept);
-  flushOutbox(task);
+  // Style first, so that the tests run once, on the tree that is really final.
+  await mendStyle(
+    task,
+    await Promise.all(checks.flatMap((check) => (check.fix ? baseline.compare(task.head, check) : []))),
+  );
+  const subject = { workspace, baseline, checks, areDetected: !task.run.options.settings.checks, final: task.head };
+  const comparisons = await runFinalChecks(subject, task.state.plan?.accept ?? []);
   task.record({ type: 'checks', stage: 'gate', checkpoint: task.head.checkpoint, checks: comparisons.map(reportOf) });
   if (await turnBack(task, comparisons)) return;
 
-  const evidence = await weigh(subject(), comparisons);
+  const evidence = await weigh(subject, comparisons);
   if (evidence.testChanges.length && !(await approveTestChanges(task, evidence))) return;
   task.record({ type: 'end', ...judge(evidence, termsOf(task)), testChanges: evidence.testChanges });
 }

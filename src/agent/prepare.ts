@@ -97,9 +97,11 @@ function reportBaseline(task: Task, checks: Check[], comparisons: Comparison[]):
   const leftOut = checks.filter((check) => !comparisons.some((comparison) => comparison.check === check));
   for (const check of leftOut) task.notify(`Left out \`${labelOf(check)}\`: it is not installed.`);
   const reports = comparisons.map(reportOf);
-  task.record({ type: 'checks', stage: 'baseline', checkpoint: 0, checks: reports });
-  task.outbox.push(() =>
-    task.tell(reports.length ? 'baseline' : 'no-checks', { checks: describeChecks(reports, task.told) }),
-  );
+  const recorded = task.record({ type: 'checks', stage: 'baseline', checkpoint: 0, checks: reports });
+  task.outbox.push(() => {
+    // Once newer results are in, failures that may be long fixed would only mislead.
+    if (task.state.checks !== recorded.checks) return;
+    task.tell(reports.length ? 'baseline' : 'no-checks', { checks: describeChecks(reports, task.told) });
+  });
   return comparisons;
 }

@@ -18,7 +18,9 @@ export function lines(tone: Tone, text: string, indent = ''): Line[] {
 
 export function checkLines(report: CheckReport, { failures = true } = {}): Line[] {
   const isCaused = report.broken.length + report.newFailing.length > 0;
-  const details = failures ? report.failures.map((failure) => describeFailure(failure, report.command)) : [];
+  const details = failures
+    ? report.failures.slice(0, 1).map((failure) => describeFailure(failure, report.command))
+    : [];
   return [
     {
       tone: report.passed ? 'good' : isCaused ? 'bad' : 'warn',
@@ -31,7 +33,8 @@ export function checkLines(report: CheckReport, { failures = true } = {}): Line[
 
 function checksLines({ stage, checks }: EventOf<'checks'>): Line[] {
   if (stage === 'step') return checks.flatMap((report) => checkLines(report, { failures: report.broken.length > 0 }));
-  if (!checks.length) return [];
+  // The receipt is about to list them.
+  if (!checks.length || (stage === 'gate' && checks.every(({ passed }) => passed))) return [];
   const heading = stage === 'baseline' ? 'At the start:' : 'On the final tree:';
   return [...lines('dim', heading), ...checks.flatMap((report) => checkLines(report))];
 }

@@ -16,7 +16,6 @@ export interface DiffContext {
 
 interface FileDiff {
   path: string;
-  isNew: boolean;
   /** Lines that the step wrote, and did not just move from elsewhere. */
   addedLines: string[];
   removedLines: string[];
@@ -84,26 +83,24 @@ export async function checkDiff(
   context: DiffContext,
 ): Promise<{ touched: string[]; violations: Violation[] }> {
   const { history } = context;
-  const [changes, patch] = await Promise.all([history.changes(from, to), history.patch(from, to, { context: 0 })]);
-  const lines = linesByFile(patch.toString());
-  const files = changes.map(({ path, status }, index) => ({
-    path,
-    isNew: status === 'added',
-    ...(lines[index] ?? { addedLines: [], removedLines: [] }),
-  }));
+  const changes = await history.changes(from, to);
+  const having = (wanted: string) => changes.flatMap(({ path, status }) => (status === wanted ? path : []));
+  // Moving a folder adds as many files as it removes.
+  const flood = having('added').length - having('deleted').length > MOST_NEW_FILES ? having('added') : [];
+  const judged = flood.length ? changes.filter(({ status }) => status !== 'added') : changes;
+  const paths = flood.length ? judged.map(({ path }) => path) : undefined;
+  const lines = linesByFile((await history.patch(from, to, { paths, context: 0, renames: false })).toString());
 
   const offenders = new Map<Rule, string[]>(rules.map((rule) => [rule, []]));
-  for (const file of files) {
+  for (const [index, { path }] of judged.entries()) {
+    const file = { path, addedLines: [], removedLines: [], ...lines[index] };
     const rule = rules.find((each) => each.isBrokenBy(file, context));
-    if (rule) offenders.get(rule)?.push(file.path);
+    if (rule) offenders.get(rule)?.push(path);
   }
-  const violations = [...offenders].flatMap(([rule, paths]) =>
-    paths.length ? violation(rule.name, paths, rule.revert) : [],
+  const violations = [...offenders].flatMap(([rule, files]) =>
+    files.length ? violation(rule.name, files, rule.revert) : [],
   );
-  const added = files.flatMap(({ path, isNew }) => (isNew ? path : []));
-  // Moving a folder adds as many files as it removes.
-  const removed = changes.filter(({ status }) => status === 'deleted').length;
-  if (added.length - removed > MOST_NEW_FILES) violations.push(violation('too-many-files', added, true));
+  if (flood.length) violations.push(violation('too-many-files', flood, true));
 
   const reverted = new Set(violations.flatMap((each) => (each.reverted ? each.files : [])));
   return { touched: changes.map(({ path }) => path).filter((path) => !reverted.has(path)), violations };

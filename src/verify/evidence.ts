@@ -96,11 +96,12 @@ async function changedExpectations(subject: Subject, comparisons: Comparison[], 
     const before = await baseline.of(check);
     // A check that the final tree no longer has took its tests with it, unless another runs them.
     vanished.push(...(now ? now.vanished : testsRun(before).filter(({ id }) => !ranNow.has(id))));
-    // A linter has no expectations in test files; only its settings can be bent.
-    if (!originals || (check.kind !== 'test' && check.kind !== 'other' && !edits.settings.size)) continue;
+    // New code may need new lint or compiler settings. They are bent only if they hide what was wrong at the start.
+    const isStatic = check.kind !== 'test' && check.kind !== 'other';
+    if (!originals || (isStatic && !(edits.settings.size && now?.fixed.length))) continue;
 
     const original = await compareSteadily(baseline, originals, check, files, { confirmFixes: false });
-    failing.push(...failingIn(original).filter(({ id }) => !knownBad.has(id)));
+    failing.push(...(isStatic ? original.stillFailing : failingIn(original)).filter(({ id }) => !knownBad.has(id)));
     if (now && !failingIn(now).some(({ kind }) => kind === 'load')) {
       const stillRunnable = idsOf(testsRun(original.run));
       vanished.push(...now.notReached.filter(({ id }) => stillRunnable.has(id)));

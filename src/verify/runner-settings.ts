@@ -41,6 +41,16 @@ const restorers = new Map<string, Restorer>([
   ['pom.xml', restorePom],
 ]);
 
+function isAllSettings(file: string): boolean {
+  return (
+    WHOLE_FILES.some((pattern) => pattern.test(path.basename(file))) || /(^|\/)\.cargo\/config(\.toml)?$/.test(file)
+  );
+}
+
+export function mayHoldSettings(file: string): boolean {
+  return isAllSettings(file) || restorers.has(path.basename(file));
+}
+
 /**
  * A changed file's content with the original runner and checker settings, and everything else new. `text: undefined`
  * means that the file should not exist. Undefined if it holds no such settings, or they did not change.
@@ -52,9 +62,7 @@ export function originalSettings(
 ): { text: string | undefined } | undefined {
   if (before === after) return undefined;
   const name = path.basename(file);
-  if (WHOLE_FILES.some((pattern) => pattern.test(name)) || /(^|\/)\.cargo\/config(\.toml)?$/.test(file)) {
-    return { text: before };
-  }
+  if (isAllSettings(file)) return { text: before };
   const restore = restorers.get(name);
   if (!restore) return undefined;
   if (after === undefined) return { text: before };

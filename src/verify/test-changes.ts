@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { FileChange, History, Snapshot } from '../workspace/types.ts';
 import { readText } from './project-files.ts';
-import { changedInlineTests, isTestFile, originalSettings } from './test-files.ts';
+import { changedInlineTests, isTestFile, mayHoldSettings, originalSettings } from './test-files.ts';
 import type { Check, Finding } from './types.ts';
 
 /** Files that may hold tests beside the code that they test. */
@@ -34,10 +34,9 @@ export async function findTestEdits(
   for (const change of await history.changes(base.commit, final.commit)) {
     const file = change.path;
     const isTest = isTestFile(file) || checks.some((check) => isRunBy(check, file));
-    const [before, after] = await Promise.all([
-      readText(history, base.commit, file),
-      readText(history, final.commit, file),
-    ]);
+    const needsText = mayHoldSettings(file) || (!isTest && MAY_HOLD_TESTS.test(file));
+    const textIn = ({ commit }: Snapshot) => (needsText ? readText(history, commit, file) : undefined);
+    const [before, after] = await Promise.all([textIn(base), textIn(final)]);
     const original = originalSettings(file, before, after);
     if (original) edits.settings.set(file, original.text);
     else if (isTest) edits.tests.push(change);

@@ -61,9 +61,14 @@ export async function openHistory(project: Project): Promise<History> {
   return {
     changes: async (from, to) => (await differences(git, from, to)).map(describe),
 
-    async patch(from, to, { paths, context = 3, binary = false } = {}) {
+    async patch(from, to, { paths, context = 3, binary = false, renames = true } = {}) {
       if (paths?.length === 0) return Buffer.alloc(0);
-      const format = ['--patch', '--find-renames', `--unified=${context}`, ...(binary ? ['--binary'] : [])];
+      const format = [
+        '--patch',
+        renames ? '--find-renames' : '--no-renames',
+        `--unified=${context}`,
+        ...(binary ? ['--binary'] : []),
+      ];
       return git(['diff-tree', '-r', ...format, from, to, '--', ...(paths ?? [])]);
     },
 

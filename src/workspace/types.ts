@@ -29,7 +29,11 @@ export interface History {
   /** Takes commits or trees. A rename is a deletion and an addition. */
   changes(from: string, to: string): Promise<FileChange[]>;
   /** A unified diff that `git apply` takes. */
-  patch(from: string, to: string, options?: { paths?: string[]; context?: number; binary?: boolean }): Promise<Buffer>;
+  patch(
+    from: string,
+    to: string,
+    options?: { paths?: string[]; context?: number; binary?: boolean; renames?: boolean },
+  ): Promise<Buffer>;
   listFiles(commit: string): Promise<string[]>;
   /** Undefined if the commit has no such file. */
   readFile(commit: string, path: string): Promise<Buffer | undefined>;

@@ -31,16 +31,17 @@ describe('the diff rules', () => {
         write('config.js', `export const token = '${token}';\n`),
         write('merge.txt', '<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n'),
       ],
-      shell('mv old.txt moved.txt'),
+      shell(`mv old.txt moved.txt; echo fine > x.txt; echo ${token.replace('a1', 'z9')} > y.txt`),
       shell('mkdir deps && cd deps && seq 2100 | xargs touch'),
       done(),
     ]);
     expect(eventsOf('violation').map(({ rule, reverted }) => [rule, reverted])).toEqual([
       ['secret', true],
       ['conflict-markers', false],
+      ['secret', true],
       ['too-many-files', true],
     ]);
-    expect(receipt.files).toEqual(['merge.txt', 'moved.txt', 'old.txt']);
+    expect(receipt.files).toEqual(['merge.txt', 'moved.txt', 'old.txt', 'x.txt']);
     expect(stdout).not.toContain(token);
   });
 });
