@@ -30,7 +30,7 @@ function ignoreUnreadable(error: unknown): void {
   if (!['ENOENT', 'EACCES', 'EPERM'].includes(codeOf(error) ?? '')) throw error;
 }
 
-export interface CopyRules {
+interface CopyRules {
   /** Absolute source paths. */
   skip: Set<string>;
   retarget(linkTarget: string): string;

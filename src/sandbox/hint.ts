@@ -7,7 +7,7 @@ import { listeningSockets } from './supervisor/processes.ts';
 import { findToolchains, isSystemPath } from './toolchains.ts';
 import type { Access, Sandbox } from './types.ts';
 
-export interface HintFacts {
+interface HintFacts {
   /** With it, hidden files and variables are recognised too. */
   sandbox?: Pick<Sandbox, 'spec' | 'root'>;
   /** What the command was given. */

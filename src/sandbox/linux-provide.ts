@@ -25,7 +25,7 @@ interface Need {
   mounts(isOverlaid: boolean): Promise<Mount[]>;
 }
 
-export interface Provision {
+interface Provision {
   overlays: Overlays;
   mounts: Mount[];
   /** The folders in the tree that are mount points, as commands see them. */

@@ -30,7 +30,7 @@ const INTERNET = `(allow network-bind network-inbound (local ip "*:*"))
   (global-name "com.apple.trustd.agent"))`;
 
 /** All paths are real ones. Later fields override earlier ones, as later rules do in a profile. */
-export interface SeatbeltRules {
+interface SeatbeltRules {
   read: string[];
   write: string[];
   hidden?: string[];

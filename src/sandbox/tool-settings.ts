@@ -4,7 +4,7 @@ import { readIfAllowed } from './paths.ts';
 import { expand, type Toolchains } from './toolchains.ts';
 
 /** One of the user's settings files, as commands get it. */
-export interface ToolSettings {
+interface ToolSettings {
   path: string;
   copy: string;
   /** Whether the copy lacks credentials that the original has. */

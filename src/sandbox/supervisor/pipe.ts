@@ -28,7 +28,7 @@ function makePipes(): void {
   }
 }
 
-export interface Pipe {
+interface Pipe {
   writeEnd: number;
   /** Takes what has been written so far, with no wait for writers that live on. What they write later is dropped. */
   finish(): void;
