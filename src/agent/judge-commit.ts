@@ -52,7 +52,7 @@ export async function judgeCommit(
   try {
     const [tree, files] = await Promise.all([checkedOut(), filesOf(workspace, staged.tree)]);
     const commit = { tree, files, changes: staged.changes, snapshot: base, head };
-    const checks = await chooseChecks(settings.checks, project, files);
+    const checks = await chooseChecks(settings.checks, files);
     const verdict = await new CommitChecks(commit, checker, record, signal).judge(checks);
 
     const redactor = new Redactor();

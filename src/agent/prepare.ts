@@ -25,7 +25,7 @@ export interface Ground {
 /** Takes in what the user has now, and starts the baseline in the background. */
 export async function prepare(task: Task): Promise<Ground> {
   const { run, signal } = task;
-  const { settings, project } = run.options;
+  const { settings } = run.options;
   const [{ workspace, checker }, present] = await Promise.all([run.open(), run.snapshot()]);
   // The tree is made while the checks are found. A failure surfaces below, where it is awaited.
   if (task.state.kind !== 'fix') workspace.modelTree().catch(() => {});
@@ -35,7 +35,7 @@ export async function prepare(task: Task): Promise<Ground> {
     : present;
 
   const files = await filesOf(workspace, base.commit);
-  const checks = task.state.kind === 'ask' ? [] : await chooseChecks(settings.checks, project, files);
+  const checks = task.state.kind === 'ask' ? [] : await chooseChecks(settings.checks, files);
   if (!resumedFrom) await start(task, workspace, base, checks);
 
   let tree: Promise<ModelTree> | undefined;

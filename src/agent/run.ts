@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { RunFlags } from '../core/events.ts';
 import { isSecretVariable } from '../core/redact.ts';
 import type { Model } from '../model/types.ts';
 import { standingAccess } from '../policy/grants.ts';
@@ -18,6 +19,8 @@ export interface RunOptions extends Surroundings {
   person?: Person;
   /** A stored run to go on with. */
   resume?: string;
+  /** Stored, so that `resume` goes on under the same terms. */
+  flags?: RunFlags;
   requireProof?: boolean;
   /** What to do with a task's change before its receipt is written. */
   deliver?: { apply?: boolean; branch?: string };
@@ -55,6 +58,7 @@ export class Run {
       readableEntries(path.join(project.root, folder)).map(({ name }) => path.join(folder, name)),
     );
     this.learnSecrets(nearby.filter(this.isSecretFile));
+    if (options.flags) this.recorder.record({ type: 'flags', flags: options.flags });
   }
 
   get id(): string {

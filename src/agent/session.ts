@@ -130,11 +130,7 @@ export class Session {
       const task = pendingTask(this.state);
       const change = task && changeOf(this.run.id, task);
       const tree = change ? await workspace.history.rebase(change.base, change.commit, base.commit) : base;
-      const checks = await chooseChecks(
-        this.options.settings.checks,
-        this.options.project,
-        await filesOf(workspace, base.commit),
-      );
+      const checks = await chooseChecks(this.options.settings.checks, await filesOf(workspace, base.commit));
       const baseline = new Baseline(checker, base, signal);
       const reports: CheckReport[] = [];
       for (const { check } of await baseline.survey(checks))

@@ -1,4 +1,14 @@
-import type { CheckReport, EventOf, Plan, Receipt, RunEvent, TaskKind, ToolCall, Usage } from '../core/events.ts';
+import type {
+  CheckReport,
+  EventOf,
+  Plan,
+  Receipt,
+  RunEvent,
+  RunFlags,
+  TaskKind,
+  ToolCall,
+  Usage,
+} from '../core/events.ts';
 import type { Checkpoint } from '../verify/step-checks.ts';
 import { type Attempt, freshAttempt, nextAttempt } from './attempt.ts';
 
@@ -56,6 +66,7 @@ export interface RunState {
   contextTokens: number;
   /** Grants that the user gave for the rest of the run. */
   grants: string[];
+  flags?: RunFlags;
   folded?: EventOf<'fold'>;
 }
 
@@ -71,6 +82,7 @@ export function foldEvents(events: readonly RunEvent[]): RunState {
 export function nextState(state: RunState, event: RunEvent): RunState {
   if (event.type === 'run') return { ...state, run: event.run, startedAt: event.startedAt };
   if (event.type === 'task') return { ...state, tasks: [...state.tasks, newTask(event)] };
+  if (event.type === 'flags') return { ...state, flags: withProtections(event.flags, state.flags) };
   if (event.type === 'fold') return { ...state, folded: event };
 
   const number = 'task' in event ? event.task : state.tasks.length;
@@ -170,6 +182,11 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
     default:
       return {};
   }
+}
+
+/** No way of going on with a run lifts what the user protected in it. */
+function withProtections(flags: RunFlags, earlier?: RunFlags): RunFlags {
+  return { ...flags, protect: [...new Set([...(earlier?.protect ?? []), ...(flags.protect ?? [])])] };
 }
 
 function add(total: Usage, more: Usage): Usage {

@@ -76,6 +76,8 @@ export class Task {
   }
 
   protection(): (path: string) => boolean {
-    return pathMatcher([...this.run.options.settings.protect, ...(this.state.plan?.protect ?? [])]);
+    const { options, recorder } = this.run;
+    const lists = [options.settings.protect, recorder.state.flags?.protect, this.state.plan?.protect];
+    return pathMatcher(lists.flatMap((globs) => globs ?? []));
   }
 }

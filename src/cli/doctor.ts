@@ -108,7 +108,7 @@ function missingProgram({ command, origin }: Check): string | undefined {
 }
 
 async function examineChecks(project: Project, settings: Settings): Promise<Diagnosis> {
-  const checks = await chooseChecks(settings.checks, project, await filesInCheckout(project, settings));
+  const checks = await chooseChecks(settings.checks, await filesInCheckout(project, settings));
   const missing = new Set(checks.flatMap((check) => missingProgram(check) ?? []));
   const remedies = [...missing].map((program) => `${program} is not on the PATH. Install it, or set "checks".`);
   if (!checks.some(({ kind, origin }) => kind === 'test' || origin !== 'detected')) {

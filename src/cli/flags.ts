@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import type { RunFlags } from '../core/events.ts';
 import type { SettingsFlags } from '../store/settings-schema.ts';
 
 export interface Flags extends SettingsFlags {
@@ -11,6 +12,27 @@ export interface Flags extends SettingsFlags {
   summary?: string;
   staged?: boolean;
   log?: string;
+}
+
+/** The flags that set a run's terms, as against how one call shows or delivers its result. */
+export function keptFlags(flags: Flags): RunFlags {
+  const { model, baseUrl, check, checkIn, protect, allow, requireProof, maxSteps, maxTokens, maxCost, timeout } = flags;
+  const limits = { maxSteps, maxTokens, maxCost, timeout };
+  return { model, baseUrl, check, checkIn: check && checkIn, protect, allow, requireProof, ...limits };
+}
+
+/** A resumed run keeps its terms. Protections and grants add up; any other flag that is given again wins. */
+export function resumedFlags(kept: RunFlags, given: Flags): Flags {
+  const both = (key: 'protect' | 'allow') => [...new Set([...(kept[key] ?? []), ...(given[key] ?? [])])];
+  const { baseUrl, checkIn, ...rest } = kept;
+  return {
+    ...rest,
+    ...(!given.model && { baseUrl }),
+    ...(!given.check && checkIn !== undefined && { checkIn }),
+    ...given,
+    protect: both('protect'),
+    allow: both('allow'),
+  };
 }
 
 /** Whether a person can hold a conversation here. Some CI systems give a job a terminal that nobody watches. */

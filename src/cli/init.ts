@@ -43,11 +43,11 @@ export async function init(_: string[], flags: Flags): Promise<number | undefine
 }
 
 async function timeChecks(run: Run, signal: AbortSignal): Promise<{ timed: Timed[]; unlisted: Check[] }> {
-  const { project, settings } = run.options;
+  const { settings } = run.options;
   const { workspace, checker } = await run.open();
   const base = await run.snapshot();
   const files = await filesOf(workspace, base.commit);
-  const checks = await chooseChecks(settings.checks, project, files);
+  const checks = await chooseChecks(settings.checks, files);
   const baseline = new Baseline(checker, base, signal);
   const say = (shown: Line[]) =>
     print(shown.map((line) => ({ ...line, text: run.recorder.redactor.redact(line.text) })));

@@ -3,7 +3,8 @@ import type { RunState } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import { exitCodes } from '../core/outcome.ts';
 import { isLive, listRuns } from '../store/runs.ts';
-import { type Flags, isAttended } from './flags.ts';
+import { type Flags, isAttended, resumedFlags } from './flags.ts';
+import { projectOf } from './project.ts';
 import { chooseRun } from './stored.ts';
 import { unattended } from './unattended.ts';
 import { wire } from './wire.ts';
@@ -19,10 +20,9 @@ function wasCutShort({ tasks }: RunState): boolean {
   return ['interrupted', 'error', 'budget'].includes(tasks.at(-1)?.receipt?.outcome ?? 'interrupted');
 }
 
-export async function resume(args: string[], flags: Flags): Promise<number> {
-  const isChat = isAttended(flags);
-  const options = await wire(flags, { needsModel: !isChat });
-  const { project } = options;
+export async function resume(args: string[], given: Flags): Promise<number> {
+  const isChat = isAttended(given);
+  const project = await projectOf(given);
   // `belay resume "a message"` names no run.
   const [first = ''] = args;
   const namesRun =
@@ -31,6 +31,8 @@ export async function resume(args: string[], flags: Flags): Promise<number> {
   const fits = (run: RunState) =>
     !isLive(project.root, run.run) && (message || isChat ? run.tasks.length > 0 : isUnfinished(run));
   const stored = chooseRun(project, namesRun ? first : undefined, fits, 'There is no unfinished run to resume.');
+  const flags = resumedFlags(stored.flags ?? {}, given);
+  const options = await wire(flags, { needsModel: !isChat });
   if (isChat) {
     const opening = {
       run: stored.run,

@@ -7,13 +7,14 @@ import { print } from '../report/print.ts';
 import { probeConfinement } from '../sandbox/probe.ts';
 import { loadSettings } from '../store/settings.ts';
 import { assertArtifactsWritable } from './artifacts.ts';
-import type { Flags } from './flags.ts';
+import { type Flags, keptFlags } from './flags.ts';
 import { projectOf } from './project.ts';
 
 /** All that a session needs, from the flags. Wrong usage shows here, before a run is stored or a token spent. */
 export async function wire(flags: Flags, { needsModel = true } = {}): Promise<RunOptions> {
   const [project, confinement] = await Promise.all([projectOf(flags), probeConfinement()]);
-  const settings = loadSettings(project.root, flags);
+  const kept = keptFlags({ checkIn: project.subfolder, ...flags });
+  const settings = loadSettings(project.root, { ...flags, ...kept });
   print(
     settings.notices.flatMap((notice) => lines('warn', `! ${notice}`)),
     process.stderr,
@@ -33,6 +34,7 @@ export async function wire(flags: Flags, { needsModel = true } = {}): Promise<Ru
     confinement,
     openModel: async () => model ?? openModel(settings),
     modelSecrets: modelSecrets(settings),
+    flags: kept,
     requireProof,
     deliver: { apply, branch },
   };

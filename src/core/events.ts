@@ -75,6 +75,22 @@ const taskKind = z
   .enum(['change', 'fix', 'ask'])
   .describe('`fix` must end with every check green; `ask` may change nothing.');
 
+const runFlags = z
+  .object({
+    model: z.string(),
+    baseUrl: z.string(),
+    check: strings,
+    checkIn: z.string().describe('The subfolder where `--check` was typed.'),
+    protect: strings,
+    allow: strings,
+    requireProof: z.boolean(),
+    maxSteps: z.number(),
+    maxTokens: z.number(),
+    maxCost: z.number(),
+    timeout: z.number(),
+  })
+  .partial();
+
 function event<const Type extends string, Shape extends z.ZodRawShape>(type: Type, meaning: string, shape: Shape) {
   return z.object({ type: z.literal(type), ...shape }).describe(meaning);
 }
@@ -87,6 +103,7 @@ export const runEvent = z.discriminatedUnion('type', [
     root: z.string(),
     startedAt: z.string(),
   }),
+  event('flags', 'The flags that a resumed run keeps.', { flags: runFlags }),
   event('task', 'The user gave a task.', { task: z.number(), kind: taskKind, text: z.string(), model: z.string() }),
   event('start', 'The task’s tree is ready.', {
     base: z.string().describe('What the user has.'),
@@ -202,6 +219,7 @@ export type Plan = z.infer<typeof plan>;
 export type Failure = z.infer<typeof failure>;
 export type CheckReport = z.infer<typeof checkReport>;
 export type Receipt = z.infer<typeof receipt>;
+export type RunFlags = z.infer<typeof runFlags>;
 export type TaskKind = z.infer<typeof taskKind>;
 
 /** Progress for a screen. It is never stored. */

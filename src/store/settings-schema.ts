@@ -98,6 +98,8 @@ export interface SettingsFlags extends Partial<Limits> {
   baseUrl?: string;
   trust?: boolean;
   check?: string[];
+  /** The subfolder where `--check` was typed. */
+  checkIn?: string;
   protect?: string[];
   allow?: string[];
 }

@@ -121,7 +121,11 @@ export function loadSettings(root: string, flags: SettingsFlags): Settings {
   const layers = [user, project, environmentLayer(), flagLayer(flags)];
   const settings: Settings = { ...merge(layers), notices };
 
-  const list = latest(layers, 'checks')?.map((check) => (typeof check === 'string' ? { command: check } : check));
+  // A flag's command means what it would have meant where the user typed it.
+  const place = flags.check?.length && flags.checkIn ? { cwd: flags.checkIn } : {};
+  const list = latest(layers, 'checks')?.map((check) =>
+    typeof check === 'string' ? { command: check, ...place } : check,
+  );
   if (list) settings.checks = { origin: flags.check?.length ? 'flag' : 'configured', list };
   if (Object.keys(settings.mcpServers ?? {}).length) notices.push('Ignored mcpServers: Belay has no MCP client.');
   return settings;

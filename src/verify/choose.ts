@@ -1,17 +1,14 @@
 import { pathMatcher } from '../core/globs.ts';
 import type { Settings } from '../store/settings-schema.ts';
-import type { Project } from '../workspace/types.ts';
 import { detectChecks } from './detect.ts';
 import type { Check, ProjectFiles } from './types.ts';
 
 /** The checks that the user gave, or else those that the project's own files imply. */
-export async function chooseChecks(given: Settings['checks'], project: Project, files: ProjectFiles): Promise<Check[]> {
+export async function chooseChecks(given: Settings['checks'], files: ProjectFiles): Promise<Check[]> {
   if (!given) return detectChecks(files);
-  // A flag's command means what it would have meant where the user typed it.
-  const cwd = given.origin === 'flag' ? project.subfolder : '';
   return given.list.map((check) => ({
     ...check,
-    cwd: check.cwd ?? cwd,
+    cwd: check.cwd ?? '',
     kind: check.kind ?? 'other',
     origin: given.origin,
   }));

@@ -179,6 +179,17 @@ describe('stopping and going on', () => {
   );
 });
 
+test('resume keeps the run’s checks, protections and limits, from any folder', async () => {
+  const project = makeProject({ 'app/state.txt': 'bad', 'app/keep.txt': 'one' });
+  const terms = ['--check', 'grep -q ok state.txt', '--protect', 'keep.txt', '--max-steps', '1'];
+  await project.run([shell('true')], ['-C', 'app', 'run', 'Task', ...terms]);
+  expect((await project.run([done()], ['resume'])).receipt).toMatchObject({ outcome: 'budget', steps: 1 });
+
+  const replies = [shell('echo ok | tee app/state.txt app/keep.txt'), done()];
+  const { receipt } = await project.run(replies, ['resume', '--max-steps', '9']);
+  expect(receipt).toMatchObject({ outcome: 'verified', proof: 'red-to-green', files: ['app/state.txt'] });
+});
+
 describe('ask', () => {
   test('prints the answer alone, runs no check and keeps no change', async () => {
     const project = makeProject(switchboard('bad'));
