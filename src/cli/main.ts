@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { BelayError, messageOf } from '../core/errors.ts';
 import { exitCodes, USAGE_EXIT_CODE } from '../core/outcome.ts';
-import { printable } from '../core/text.ts';
+import { defused, printable } from '../core/text.ts';
 import { program } from './program.ts';
 
 // A reader that leaves early, such as `head`, must not cut a run short.
@@ -13,7 +13,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode && USAGE_EXIT_CODE;
   } else {
-    console.error(process.env.BELAY_DEBUG ? error : `belay: ${printable(messageOf(error))}`);
+    console.error(process.env.BELAY_DEBUG ? error : defused(`belay: ${printable(messageOf(error))}`));
     process.exitCode = error instanceof BelayError ? error.exitCode : exitCodes.error;
   }
 }

@@ -34,6 +34,11 @@ export function revealed(text: string): string {
   });
 }
 
+/** CI systems obey a line that starts with `::` or holds `##[` or `##vso[`. A zero-width space keeps it text. */
+export function defused(text: string): string {
+  return text.replace(/^(\s*:)(?=:)/gm, '$1\u200b').replace(/##(?=(vso)?\[)/g, '#\u200b#');
+}
+
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,9 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import type { Receipt } from '../core/events.ts';
 import { exitCodes } from '../core/outcome.ts';
-import { clip, oneLine, printable } from '../core/text.ts';
+import { clip, defused, oneLine, printable } from '../core/text.ts';
 import { markdownOf } from './markdown.ts';
-import { defused } from './print.ts';
 
 /** GitHub shows no more of one kind from a step. */
 const MOST_ANNOTATIONS = 10;

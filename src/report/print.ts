@@ -1,5 +1,5 @@
 import { Chalk } from 'chalk';
-import { printable } from '../core/text.ts';
+import { defused, printable } from '../core/text.ts';
 import type { Line, Tone } from './lines.ts';
 
 const colours = new Chalk({ level: 1 });
@@ -10,11 +10,6 @@ const paints: Record<Tone, (text: string) => string> = {
   bad: colours.red,
   warn: colours.yellow,
 };
-
-/** CI systems obey a line that starts with `::` or holds `##[` or `##vso[`. A zero-width space keeps it text. */
-export function defused(text: string): string {
-  return text.replace(/^(\s*:)(?=:)/gm, '$1\u200b').replace(/##(?=(vso)?\[)/g, '#\u200b#');
-}
 
 /** Writes lines for a person. Whatever outside text they hold stays text. */
 export function print(lines: Line[], stream: NodeJS.WriteStream = process.stdout): void {

@@ -1,0 +1,73 @@
+# When the workflow "CI" fails on a push, Belay tries for a verified fix and opens a pull request with it.
+# Replace OWNER/belay@VERSION, the model and the install step.
+name: Fix a red build
+
+on:
+  workflow_run:
+    workflows: [CI]
+    types: [completed]
+
+permissions: {}
+
+concurrency:
+  group: belay-${{ github.event.workflow_run.head_branch }}
+
+jobs:
+  fix:
+    # This event has the repository's secrets even when a fork's pull request set it off. Keep the first two lines.
+    if: >-
+      github.event.workflow_run.event == 'push' &&
+      github.event.workflow_run.head_repository.full_name == github.repository &&
+      github.event.workflow_run.conclusion == 'failure' &&
+      !startsWith(github.event.workflow_run.head_branch, 'belay/')
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      actions: read
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.workflow_run.head_sha }}
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: npm ci
+
+      - name: Fetch the failed log
+        run: gh run view "$RUN" --log-failed > "$RUNNER_TEMP/job.log"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          RUN: ${{ github.event.workflow_run.id }}
+
+      - id: belay
+        uses: OWNER/belay@VERSION
+        with:
+          log: ${{ runner.temp }}/job.log
+          branch: belay/fix-${{ github.run_id }}-${{ github.run_attempt }}
+          model: openai/gpt-5
+          max-cost: 2
+          timeout: 20m
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+
+      - name: Open a pull request
+        if: steps.belay.outputs.changed == 'true'
+        run: |
+          gh auth setup-git
+          git push origin "$BRANCH"
+          gh pr create --base "$BASE" --head "$BRANCH" --title "$(git log -1 --format=%s "$BRANCH")" --body-file "$SUMMARY"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          BASE: ${{ github.event.workflow_run.head_branch }}
+          BRANCH: ${{ steps.belay.outputs.branch }}
+          SUMMARY: ${{ steps.belay.outputs.summary }}
+
+      - name: Keep work that was not verified
+        if: failure() && steps.belay.outputs.changed == 'true'
+        uses: actions/upload-artifact@v4
+        with:
+          name: belay-patch
+          path: ${{ steps.belay.outputs.patch }}

@@ -1,0 +1,57 @@
+# Each task in each repository, in a job of its own. A verified change becomes a pull request.
+# Replace OWNER/belay@VERSION, the matrix, the model and the install step.
+# The secret REPOSITORIES_TOKEN must be able to push to these repositories and open pull requests in them.
+name: Many tasks
+
+on: workflow_dispatch
+
+permissions: {}
+
+jobs:
+  task:
+    name: ${{ matrix.task.id }} in ${{ matrix.repository }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      max-parallel: 4
+      matrix:
+        repository: [OWNER/api, OWNER/web]
+        task:
+          - id: fetch
+            text: Replace node-fetch with the built-in fetch.
+          - id: url
+            text: Replace url.parse() with the URL class.
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ matrix.repository }}
+          token: ${{ secrets.REPOSITORIES_TOKEN }}
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: npm ci
+
+      - id: belay
+        uses: OWNER/belay@VERSION
+        with:
+          task: ${{ matrix.task.text }}
+          branch: belay/${{ matrix.task.id }}-${{ github.run_id }}-${{ github.run_attempt }}
+          allow: npm uninstall *
+          model: openai/gpt-5
+          max-cost: 2
+          timeout: 30m
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+
+      - name: Open a pull request
+        run: |
+          gh auth setup-git
+          git push origin "$BRANCH"
+          gh pr create --head "$BRANCH" --title "$(git log -1 --format=%s "$BRANCH")" --body-file "$SUMMARY"
+        env:
+          GH_TOKEN: ${{ secrets.REPOSITORIES_TOKEN }}
+          GH_REPO: ${{ matrix.repository }}
+          BRANCH: ${{ steps.belay.outputs.branch }}
+          SUMMARY: ${{ steps.belay.outputs.summary }}

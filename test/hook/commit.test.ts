@@ -1,0 +1,216 @@
+import { existsSync, readdirSync } from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { calculator } from '../support/samples.ts';
+import { done, edit, write } from '../support/scripted-server.js';
+import { CHECK, mend, nextCommands, repository, state } from './support.ts';
+
+function stored({ home }) {
+  const projects = path.join(home, '.local/state/belay/projects');
+  return readdirSync(projects, { recursive: true });
+}
+
+test('judges the staged tree alone, stashes nothing and stores no run (P1)', async () => {
+  const repo = repository();
+  await repo.install();
+  repo.stage({ 'state.txt': state('ok staged') });
+  repo.write({ 'state.txt': state('bad') });
+  const good = await repo.sh('git commit -qm good');
+  expect(good.all).toBe(`✓ Belay: The staged tree passes ${CHECK}.`);
+  expect(repo.committed('state.txt')).toBe(state('ok staged'));
+  expect(repo.read('state.txt')).toBe(state('bad'));
+
+  repo.git('add', 'state.txt');
+  repo.write({ 'state.txt': state('ok unstaged') });
+  const bad = await repo.sh('git commit -qm bad');
+  expect(bad.all).toMatch(/✗ grep.* fails[\s\S]*stopped the commit[\s\S]*No model is configured/);
+  expect(repo.commits()).toBe(2);
+  expect(repo.read('state.txt')).toBe(state('ok unstaged'));
+  expect(repo.git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
+  expect(stored(repo).filter((file) => file.includes('journal'))).toEqual([]);
+});
+
+test('a fix joins a half-staged file, and the unstaged hunk stays unstaged and whole (P2)', async () => {
+  const repo = repository();
+  await repo.install({ apply: true });
+  const model = await repo.useModel(mend);
+  repo.stage({ 'state.txt': state('bad'), 'other.txt': 'staged\n' });
+  repo.write({ 'state.txt': state('bad', 'unstaged'), 'untracked.txt': 'mine\n' });
+
+  const { all } = await repo.sh('git commit -qm work');
+  expect(all).toContain('+ok mended');
+  expect(all).toContain('has already passed');
+  expect(repo.committed('state.txt')).toBe(state('ok mended'));
+  expect(repo.committed('other.txt')).toBe('staged\n');
+  expect(repo.read('state.txt')).toBe(state('ok mended', 'unstaged'));
+  expect(repo.git('status', '--short')).toBe(' M state.txt\n?? untracked.txt');
+  const asked = JSON.stringify(model.requests);
+  expect(asked).toContain('+staged');
+  expect(asked).not.toContain('unstaged');
+});
+
+test('without a terminal the commit stops, and the commands that it names lead to one that passes (P6)', async () => {
+  const repo = repository();
+  await repo.install();
+  const model = await repo.useModel(mend);
+  repo.stage({ 'state.txt': state('bad') });
+  repo.write({ 'state.txt': state('bad, and edited again') });
+
+  const stopped = await repo.sh('git commit -qm work');
+  expect(repo.commits()).toBe(1);
+  expect(repo.git('show', ':state.txt')).toMatch(/^bad\n/);
+  const [apply, again] = nextCommands(stopped.all);
+  expect(apply).toMatch(/belay apply \w+$/);
+
+  expect((await repo.sh(apply)).all).toContain('overlap the fix');
+  await repo.sh(apply.replace(' apply ', ' undo '));
+  expect(repo.git('show', ':state.txt')).toMatch(/^bad\n/);
+  await repo.sh(`${apply} && ${again} -qm work`);
+  expect(repo.committed('state.txt')).toBe(state('ok mended'));
+  expect(repo.read('state.txt')).toBe(state('bad, and edited again'));
+  expect(model.requests).toHaveLength(1);
+});
+
+test('`git commit -a` takes a fix, a new file included, into a checkout with CRLF (P3)', async () => {
+  const repo = repository();
+  const crlf = (text) => text.replaceAll('\n', '\r\n');
+  repo.git('config', 'core.autocrlf', 'true');
+  await repo.install({ apply: true });
+  await repo.useModel([[write('new.txt', 'new\n'), ...mend[0]]]);
+  repo.write({ 'state.txt': crlf(state('bad', 'mine')) });
+
+  await repo.sh('git commit -qam work');
+  expect(repo.committed('state.txt')).toBe(state('ok mended', 'mine'));
+  expect(repo.committed('new.txt')).toBe('new\n');
+  expect(repo.read('state.txt')).toBe(crlf(state('ok mended', 'mine')));
+  expect(repo.git('status', '--short')).toBe('');
+});
+
+test('`git commit FILE` is judged by that file, and says what to type where git cannot take the fix (P3)', async () => {
+  const repo = repository({ 'docs/keep.txt': '' });
+  await repo.install({ apply: true });
+  await repo.useModel([[write('new *.txt', 'new\n'), ...mend[0]]]);
+  repo.stage({ 'later.txt': 'for another commit\n' });
+  repo.write({ 'state.txt': state('bad') });
+
+  const inSubfolder = { cwd: repo.path('docs') };
+  const { all } = await repo.sh('git commit -qm work ../state.txt', inSubfolder);
+  expect(all).toContain('Git cannot add to a commit of named files');
+  expect(repo.read('state.txt')).toBe(state('bad'));
+  await repo.sh(`${nextCommands(all).join(' && ')} -qm work`, inSubfolder);
+  expect(repo.committed('state.txt')).toBe(state('ok mended'));
+  expect(repo.committed('new *.txt')).toBe('new\n');
+  expect(repo.git('status', '--short')).toBe('A  later.txt');
+});
+
+test('judges a first commit, an amended one, and one in a linked worktree (P3)', async () => {
+  const repo = repository({ 'state.txt': state('bad') }, { first: true });
+  await repo.install({ apply: true });
+  await repo.useModel(mend);
+  await repo.sh('git add -A && git commit -qm first');
+  expect(repo.committed('state.txt')).toBe(state('ok mended'));
+
+  const noModel = { env: { BELAY_MODEL: '' } };
+  repo.stage({ 'state.txt': state('bad') });
+  expect((await repo.sh('git commit -q --amend --no-edit', noModel)).all).toContain('stopped the commit');
+
+  repo.git('worktree', 'add', '-q', '../linked');
+  repo.write({ '../linked/state.txt': state('bad', 'linked') });
+  await repo.sh('git -C ../linked commit -qam linked');
+  expect(`${repo.git('show', 'linked:state.txt')}\n`).toBe(state('ok mended', 'linked'));
+  expect(repo.git('-C', '../linked', 'status', '--short')).toBe('');
+  expect(repo.git('status', '--short')).toBe('M  state.txt');
+});
+
+test('judges filtered files as a checkout writes them, and stages a fix as git would store it', async () => {
+  const repo = repository();
+  for (const way of ['clean', 'smudge']) repo.git('config', `filter.rot.${way}`, 'tr a-z n-za-m');
+  repo.write({ '.gitattributes': 'state.txt filter=rot\n', 'state.txt': state('ok again') });
+  repo.commit();
+  await repo.install({ apply: true });
+  await repo.useModel(mend);
+  repo.stage({ 'state.txt': state('bad') });
+
+  await repo.sh('git commit -qm work');
+  expect(repo.committed('state.txt')).toMatch(/^bx zraqrq\n/);
+  expect(repo.read('state.txt')).toBe(state('ok mended'));
+  expect(repo.git('status', '--short')).toBe('');
+});
+
+test('a formatter’s own fix comes before any model, and touches only the commit’s files', async () => {
+  const tidy = { command: "! grep -l ' $' *.txt", fix: "perl -pi -e 's/ +$//' {files}", kind: 'format' };
+  const repo = repository({ '.agentrc': JSON.stringify({ checks: [tidy] }), 'old.txt': 'untidy on HEAD \n' });
+  await repo.install({ apply: true });
+  const model = await repo.useModel([done()]);
+  repo.stage({ 'new.txt': 'a slip \n' });
+
+  const { all } = await repo.sh('git commit -qm work');
+  expect(repo.committed('new.txt'), all).toBe('a slip\n');
+  expect(repo.read('old.txt')).toBe('untidy on HEAD \n');
+  expect(model.requests).toEqual([]);
+});
+
+test('a test that fails on HEAD warns; one that the commit breaks is mended; Markdown opens no tree', async () => {
+  const repo = repository({ ...calculator, 'src/calc.js': calculator['src/calc.js'].replace('n * 2', 'n * 3') });
+  repo.write({ '.agentrc': '{"checks": ["node --test"]}' });
+  repo.commit();
+  await repo.install({ apply: true });
+  repo.stage({ 'README.md': 'Words\n' });
+  expect((await repo.sh('git commit -qm docs')).all).toBe('Belay: No check bears on the staged files.');
+  expect(stored(repo).filter((file) => file.includes('checker'))).toEqual([]);
+
+  const model = await repo.useModel([[edit('src/calc.js', 'a - b', 'b + a'), done()]]);
+  repo.stage({ 'src/calc.js': repo.read('src/calc.js').replace('a + b', 'a - b') });
+  const { all } = await repo.sh('git commit -qm work');
+  expect(all).toContain('doubles fails on HEAD too');
+  expect(all).toContain('broken: adds');
+  expect(repo.committed('src/calc.js')).toMatch(/b \+ a[\s\S]*n \* 3/);
+  expect(JSON.stringify(model.requests)).toContain('so leave them: doubles');
+});
+
+test('a tree that passed is believed until its checks or its dependencies change', async () => {
+  const repo = repository({ '.gitignore': 'node_modules\n', 'node_modules/.package-lock.json': '{}' });
+  repo.stage({ 'state.txt': state('ok then') });
+  const reason = async (...flags) =>
+    JSON.parse((await repo.belay(['fix', '--staged', '--json', ...flags])).stdout).reason;
+  expect(await reason()).toContain('tree passes');
+  expect(await reason()).toContain('has already passed');
+  expect(await reason('--check', 'true')).toContain('tree passes');
+  repo.write({ 'node_modules/.package-lock.json': '{"new": 1}' });
+  expect(await reason()).toContain('tree passes');
+});
+
+test('with the model out of reach it fails like any hook; a fix that undoes the whole commit is never taken', async () => {
+  const repo = repository();
+  repo.stage({ 'state.txt': state('bad') });
+  const model = await repo.useModel([
+    (_, response) => void response.writeHead(401).end('{}'),
+    [edit('state.txt', 'bad', 'ok'), done()],
+  ]);
+  const fix = () => repo.belay(['fix', '--staged', '--apply'], { env: model.env });
+
+  const refused = await fix();
+  expect(refused.exitCode).toBe(1);
+  expect(refused.all).toMatch(/✗ grep.* fails/);
+  const undone = await fix();
+  expect(undone.exitCode).toBe(4);
+  expect(undone.all).toContain('It undoes all that you staged');
+  expect(repo.git('status', '--short')).toBe('M  state.txt');
+});
+
+test.for(['SIGINT', 'SIGKILL'])('%s in the middle of a repair loses nothing (P4)', async (signal) => {
+  const repo = repository();
+  await repo.install({ apply: true });
+  await repo.useModel([edit('state.txt', 'bad', 'ok mended'), () => void process.kill(-commit.pid, signal)]);
+  repo.stage({ 'state.txt': state('bad') });
+  repo.write({ 'state.txt': state('bad', 'unstaged') });
+
+  const commit = repo.sh('exec git commit -qm work', { detached: true });
+  await commit;
+  expect(repo.commits()).toBe(1);
+  expect(`${repo.git('show', ':state.txt')}\n`).toBe(state('bad'));
+  expect(repo.read('state.txt')).toBe(state('bad', 'unstaged'));
+  expect(existsSync(repo.path('.git/index.lock'))).toBe(false);
+  repo.stage({ 'state.txt': state('ok by hand') });
+  expect((await repo.sh('git commit -qm work')).exitCode).toBe(0);
+});

@@ -1,0 +1,28 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { startInTerminal } from '../support/terminal.js';
+import { mend, repository, state } from './support.ts';
+
+test('on a terminal it shows the fix and asks; what was typed ahead is no answer', async () => {
+  const repo = repository();
+  await repo.install();
+  await repo.useModel(mend);
+  repo.stage({ 'state.txt': state('bad') });
+
+  async function commit(answer) {
+    const terminal = startInTerminal('git', ['commit', '-qm', 'work'], {
+      cwd: repo.root,
+      env: { ...process.env, ...repo.env },
+    });
+    onTestFinished(() => terminal.kill('SIGKILL'));
+    terminal.type('y\ry');
+    await terminal.until('Add it to the commit? [y/N]');
+    expect(terminal.text()).toContain('+ok mended');
+    terminal.enter(answer);
+    return terminal.exit();
+  }
+
+  expect(await commit('')).toBe(1);
+  expect(repo.read('state.txt')).toBe(state('bad'));
+  expect(await commit('y')).toBe(0);
+  expect(repo.committed('state.txt')).toBe(state('ok mended'));
+});
