@@ -15,7 +15,7 @@ interface Suite {
 
 const BUILD_TOOL_REPORTS = '**/{target/{surefire,failsafe}-reports,build/test-results/*}/TEST-*.xml';
 const COMPILE_ERROR =
-  /^(?:\[ERROR\] |e: (?:file:\/\/)?)?(\/.+?\.(?:java|kt)):(?:\[(\d+),\d+\]|(\d+):(?: error:|\d+)) (.*)/gm;
+  /^(?:\[ERROR\] |e: (?:file:\/\/)?)?(\/.+?\.(?:java|kt)):(?:\[(\d+),\d+\]|(\d+):(?: error:|\d+)) (.*)(?:(?:\n.*){0,2}?(\n +symbol:.*))?/gm;
 const FIND = 'find . \\( -name node_modules -o -name .git \\) -prune -o';
 
 function reportGlob(check: Check, files: ProjectFiles): string | undefined {
@@ -104,9 +104,15 @@ function sourceFinder(files: ProjectFiles): (className: string) => string | unde
 /** The first error in each file. */
 function compileErrors(output: string): Result[] {
   const errors = new Map<string, Result>();
-  for (const [, file = '', mavenLine, line, error] of output.matchAll(COMPILE_ERROR)) {
+  for (const [, file = '', mavenLine, line, message, symbol = ''] of output.matchAll(COMPILE_ERROR)) {
     if (!errors.has(file))
-      errors.set(file, { kind: 'load', status: 'failed', file, line: Number(mavenLine ?? line), error });
+      errors.set(file, {
+        kind: 'load',
+        status: 'failed',
+        file,
+        line: Number(mavenLine ?? line),
+        error: message + symbol,
+      });
   }
   return [...errors.values()];
 }

@@ -113,3 +113,27 @@ test.each([
   expect(run.findings[0]).toMatchObject({ file: source, line: 7, message: 'AssertionFailedError: expected: <5>' });
   expect(await project.check('true', { junit })).toMatchObject({ status: 'passed', runner: undefined, findings: [] });
 });
+
+test('compile errors are placed, in the words of javac through Maven or Gradle, and of tsc through pnpm', async () => {
+  const project = await checkedProject({
+    'pom.xml': '',
+    'A.java': '',
+    'B.java': '',
+    'p/a/index.ts': '',
+    'p/b/index.ts': '',
+  });
+  const run = await project.check(`cat <<END && false
+[ERROR] $PWD/A.java:[3,45] cannot find symbol
+  symbol:   variable c
+$PWD/B.java:4: error: cannot find symbol
+ return d;
+        ^
+  symbol:   variable d
+p/b typecheck: index.ts(5,12): error TS2304: Cannot find name 'e'.
+END`);
+  expect(run.findings.map(({ file, line, message }) => `${file}:${line} ${message}`)).toEqual([
+    'A.java:3 cannot find symbol\n  symbol:   variable c',
+    'B.java:4 cannot find symbol\n  symbol:   variable d',
+    "p/b/index.ts:5 Cannot find name 'e'.",
+  ]);
+});
