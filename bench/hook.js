@@ -1,5 +1,5 @@
 // What a green pre-commit hook adds to its check's own time: Belay's beside lint-staged's, on one repository.
-// Usage: node bench/hook.js [files]   It installs lint-staged from the npm registry into a temporary folder.
+// Usage: node bench/hook.js [files] [rounds]   It installs lint-staged from the npm registry into a temporary folder.
 import { appendFileSync, chmodSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import path from 'node:path';
@@ -7,7 +7,7 @@ import { execa } from 'execa';
 import { launcher, withProject } from './lib/project.js';
 
 const FILES = Number(process.argv[2] ?? 1000);
-const ROUNDS = 15;
+const ROUNDS = Number(process.argv[3] ?? 15);
 const LINT_STAGED = 'lint-staged@16';
 const CHECK = 'node --test test/sum.test.js';
 
