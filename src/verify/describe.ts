@@ -4,7 +4,7 @@ import { clip, listSome, oneLine, plural } from '../core/text.ts';
 /** About 400 tokens, however long the log. */
 const MOST_CHARACTERS = 1600;
 
-const troubles = { timeout: 'timed out', missing: 'is not installed', empty: 'found no tests' };
+const troubles = { timeout: 'timed out', missing: 'needs a program that is not installed', empty: 'found no tests' };
 
 /** What a check gave, in one line, for people and for the model alike. */
 export function headlineOf(report: CheckReport): string {

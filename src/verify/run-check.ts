@@ -111,7 +111,7 @@ function complaintsOf(results: Result[], log: string): string {
 function describeHang(seconds: number, stopped: Finding[], tail: string): string {
   const names = stopped.map(({ name }) => name);
   const where = names.length > 0 ? ` Still running: ${listSome(names)}.` : '';
-  return headOf(`It was stopped after ${Math.round(seconds)} s.${where}\n${tail.split('\n').slice(-10).join('\n')}`);
+  return headOf(`It was stopped after ${Math.ceil(seconds)} s.${where}\n${tail.split('\n').slice(-10).join('\n')}`);
 }
 
 function statusOf(result: CommandResult, reports: Report[], findings: Finding[]): CheckRun['status'] {
