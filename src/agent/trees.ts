@@ -43,7 +43,7 @@ export async function openTrees(options: Surroundings, { run, base, ...checking 
     ...checking,
     record,
     access: standingAccess(settings.allow, settings.deny),
-    setUp: (sandbox, signal) => setUp(settings, sandbox, signal),
+    setUp: settings.setup ? (sandbox, signal) => setUp(settings, sandbox, signal) : undefined,
   });
   return { workspace, checker, record };
 }

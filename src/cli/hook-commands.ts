@@ -11,7 +11,7 @@ export function belayCommand({ C }: Flags): string {
   // Only npm's scripts and husky's hooks have a project's own programs on the PATH.
   const folders = searchPath().filter((folder) => !folder.endsWith('node_modules/.bin'));
   const isOnPath = folders.some((folder) => existsSync(path.join(folder, 'belay')));
-  const command = isOnPath ? 'belay' : shellQuote(process.env.BELAY_COMMAND ?? process.argv[1] ?? 'belay');
+  const command = isOnPath ? 'belay' : shellQuote(process.env.BELAY_LAUNCHER ?? process.argv[1] ?? 'belay');
   return C ? `${command} -C ${shellQuote(C)}` : command;
 }
 

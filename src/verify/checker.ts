@@ -14,7 +14,7 @@ export interface CheckerOptions {
   /** What an install may reach: what the user has already let the model's own commands reach. */
   installAccess(): Partial<Access>;
   /** Runs the project's `setup` command in a fresh tree. */
-  setUp(sandbox: Sandbox, signal: AbortSignal): Promise<void>;
+  setUp?(sandbox: Sandbox, signal: AbortSignal): Promise<void>;
   onProgress(command: string | undefined): void;
   record?: TrackRecord;
   /** Results to start from, and to add to. */
@@ -98,12 +98,12 @@ export class Checker {
     try {
       const tree = await this.workspace.checkerTree();
       await tree.checkout(snapshot.commit);
-      if (!this.isSetUp) {
+      if (this.options.setUp && !this.isSetUp) {
         await this.options.setUp(tree.sandbox, signal);
         await tree.keepExtras();
       }
       this.isSetUp = true;
-      const files = await filesOf(this.workspace, snapshot.commit);
+      const files = await filesOf(this.workspace, snapshot.tree);
       const failedInstall = keepDependencies ? undefined : await this.install(tree.sandbox, snapshot, files, signal);
       const run =
         failedInstall ?? (await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related }));

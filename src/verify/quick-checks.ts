@@ -18,10 +18,12 @@ const TEST_COMMAND = /\b(pytest|unittest|(go|cargo|mvnw?|gradlew?|make) test)\b/
 export async function bearingOn(check: Check, staged: string[], files: ProjectFiles): Promise<string[]> {
   if (check.when === 'gate') return [];
   if (check.files) return borneBy(check, staged);
+  const code = borneBy({ ...check, files: CODE }, staged);
+  if (code.length === staged.length) return staged;
   const { scripts } = await readManifest(files, check.cwd);
   const kind = check.kind === 'other' ? kindOf(check.command, scripts) : check.kind;
   const readsOnlyCode = kind === 'test' || kind === 'types' || TEST_COMMAND.test(check.command);
-  return readsOnlyCode ? borneBy({ ...check, files: CODE }, staged) : staged;
+  return readsOnlyCode ? code : staged;
 }
 
 /** Whether the user has said that a check must run, however long it takes. */

@@ -77,7 +77,8 @@ export async function runCheck(sandbox: Sandbox, check: Check, options: RunOptio
   const firstError = errors.firstError();
   const evidence = { sandbox, check, files, folder, output, firstError };
   const reports = (await Promise.all(readers.map((read) => read(evidence)))).flat();
-  await sandbox.run(`rm -rf ${shellQuote(folder)}`);
+  // Nothing waits for this. If the sandbox closes first, the folder goes with it.
+  sandbox.run(`rm -rf ${shellQuote(folder)}`).catch(() => {});
 
   // The command decides whether diagnostics matter.
   const results = reports

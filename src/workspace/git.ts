@@ -1,5 +1,6 @@
-import { execa } from 'execa';
-import { ServiceError } from '../core/errors.ts';
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { codeOf, ServiceError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 
 export interface GitOptions {
@@ -28,24 +29,29 @@ export class ExitError extends ServiceError {
   }
 }
 
-export async function launch(program: string, args: string[], options: Launch): Promise<Buffer> {
+/** A commit waits for a dozen of these, so they go through no library: loading one takes longer than they all do. */
+export function launch(program: string, args: string[], options: Launch): Promise<Buffer> {
   const { prefix = [], input, ...rest } = options;
   const [file = program, ...words] = [...prefix, program, ...args];
-  const result = await execa(file, words, {
-    ...rest,
-    ...(input ? { input } : { stdin: 'ignore' }),
-    extendEnv: false,
-    encoding: 'buffer',
-    stripFinalNewline: false,
-    maxBuffer: 2 ** 31,
-    reject: false,
+  return new Promise((resolve, reject) => {
+    const child = spawn(file, words, { ...rest, stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe'] });
+    const stdout: Buffer[] = [];
+    const stderr: Buffer[] = [];
+    child.stdout?.on('data', (chunk) => stdout.push(chunk));
+    child.stderr?.on('data', (chunk) => stderr.push(chunk));
+    // A program that ends before it has read its input says why by its exit code.
+    child.stdin?.on('error', () => {}).end(input);
+    child.on('error', (error) => {
+      const isMissing = codeOf(error) === 'ENOENT' && existsSync(rest.cwd);
+      const missing = `Belay needs ${file}, which is not on the PATH. Install it.`;
+      reject(isMissing ? new ServiceError(missing) : new ExitError(file, error.message));
+    });
+    child.on('close', (exitCode) => {
+      if (exitCode === 0) return resolve(Buffer.concat(stdout));
+      const subcommand = args.find((word) => /^[a-z-]+$/.test(word) && !word.startsWith('-')) ?? '';
+      reject(new ExitError(`${program} ${subcommand}`.trim(), Buffer.concat(stderr).toString()));
+    });
   });
-  if (result.code === 'ENOENT') throw new ServiceError(`Belay needs ${file}, which is not on the PATH. Install it.`);
-  if (result.failed) {
-    const subcommand = args.find((word) => /^[a-z-]+$/.test(word) && !word.startsWith('-')) ?? '';
-    throw new ExitError(`${program} ${subcommand}`.trim(), Buffer.from(result.stderr ?? []).toString());
-  }
-  return Buffer.from(result.stdout.buffer, result.stdout.byteOffset, result.stdout.byteLength);
 }
 
 /** What `git rev-parse --local-env-vars` names, less the user's own `-c` settings, and what changes a pathspec. */

@@ -58,6 +58,10 @@ export async function openHistory(project: Project): Promise<History> {
   await ensureStore(project);
   const git = rawGit(project, { env: { GIT_LITERAL_PATHSPECS: '1' } });
 
+  const list = async (commit: string) =>
+    (await git(['ls-tree', '-r', '-z', '--name-only', commit])).toString().split('\0').slice(0, -1);
+  let listed: { commit: string; files: Promise<string[]> } | undefined;
+
   return {
     changes: async (from, to) => (await differences(git, from, to)).map(describe),
 
@@ -72,8 +76,11 @@ export async function openHistory(project: Project): Promise<History> {
       return git(['diff-tree', '-r', ...format, from, to, '--', ...(paths ?? [])]);
     },
 
-    listFiles: async (commit) =>
-      (await git(['ls-tree', '-r', '-z', '--name-only', commit])).toString().split('\0').slice(0, -1),
+    // Each check asks for the same tree's files again.
+    listFiles(commit) {
+      if (listed?.commit !== commit) listed = { commit, files: list(commit) };
+      return listed.files;
+    },
 
     readFile: (commit, file) => unlessRefused(git(['cat-file', 'blob', `${commit}:${file}`])),
 

@@ -18,7 +18,7 @@ belay=${shellQuote(launcher)}
 path=${shellQuote(process.env.PATH ?? '')}
 if command -v node >/dev/null; then PATH=$PATH:$path; else PATH=$path:$PATH; fi
 [ -x "$node" ] || node=node
-[ -f "$belay" ] && BELAY_COMMAND=$0 exec "$node" "$belay" "$@"
+[ -f "$belay" ] && BELAY_LAUNCHER=$0 exec "$node" "$belay" "$@"
 command -v belay >/dev/null && exec belay "$@"
 echo "Belay is no longer at $belay. Run \\\`belay hook install\\\` again, or delete \${0%/*}/pre-commit to switch it off." >&2
 exit 1

@@ -24,9 +24,10 @@ const SET_ASIDE = ['info/lefthook-unstaged.patch', 'lint-staged_unstaged.patch']
 
 /** The files that a checkout rewrites. LFS files are left out: every tree is given the user's own. */
 const REWRITTEN = [
-  [':(exclude,attr:!filter !ident !working-tree-encoding)', ':(exclude,attr:filter=lfs)'],
-  [':(attr:eol=crlf)', ':(exclude,attr:filter=lfs)'],
-];
+  '!filter !ident !working-tree-encoding !eol',
+  '!filter !ident !working-tree-encoding eol=lf',
+  'filter=lfs',
+].map((attributes) => `:(exclude,attr:${attributes})`);
 
 /** `git commit -a` and `git commit FILE` each hand their hooks an index of their own. */
 function indexFile({ root, gitDir }: Project): string {
@@ -87,9 +88,7 @@ function smudge(project: Project, tree: string, rewritten: Name[]): Promise<stri
 
 /** Belay's trees hold files as they lie on a disk, so what git has cleaned, such as encrypted files, is turned back. */
 export async function asCheckedOut(project: Project, tree: string): Promise<string> {
-  const git = committingGit(project);
-  const lists = await Promise.all(REWRITTEN.map((pathspec) => records(git(['ls-files', '-z', '--', ...pathspec]))));
-  const rewritten = [...new Set(lists.flat())];
+  const rewritten = await records(committingGit(project)(['ls-files', '-z', '--', ...REWRITTEN]));
   return rewritten.length ? smudge(project, tree, rewritten) : tree;
 }
 

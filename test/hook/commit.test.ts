@@ -5,9 +5,9 @@ import { calculator } from '../support/samples.ts';
 import { done, edit, write } from '../support/scripted-server.js';
 import { CHECK, mend, nextCommands, repository, state } from './support.ts';
 
-function stored({ home }) {
+function isStored({ home }, entry) {
   const projects = path.join(home, '.local/state/belay/projects');
-  return readdirSync(projects, { recursive: true });
+  return readdirSync(projects).some((project) => existsSync(path.join(projects, project, entry)));
 }
 
 test('judges the staged tree alone, stashes nothing and stores no run (P1)', async () => {
@@ -27,7 +27,7 @@ test('judges the staged tree alone, stashes nothing and stores no run (P1)', asy
   expect(repo.commits()).toBe(2);
   expect(repo.read('state.txt')).toBe(state('ok unstaged'));
   expect(repo.git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
-  expect(stored(repo).filter((file) => file.includes('journal'))).toEqual([]);
+  expect(isStored(repo, 'runs')).toBe(false);
 });
 
 test('a fix joins a half-staged file, and the unstaged hunk stays unstaged and whole (P2)', async () => {
@@ -157,11 +157,12 @@ test('a test that fails on HEAD warns; one that the commit breaks is mended; Mar
   await repo.install({ apply: true });
   repo.stage({ 'README.md': 'Words\n' });
   expect((await repo.sh('git commit -qm docs')).all).toBe('Belay: No check bears on the staged files.');
-  expect(stored(repo).filter((file) => file.includes('checker'))).toEqual([]);
+  expect(isStored(repo, 'pool-1/0/checker')).toBe(false);
 
   const model = await repo.useModel([[edit('src/calc.js', 'a - b', 'b + a'), done()]]);
   repo.stage({ 'src/calc.js': repo.read('src/calc.js').replace('a + b', 'a - b') });
   const { all } = await repo.sh('git commit -qm work');
+  expect(isStored(repo, 'pool-1/0/checker') && isStored(repo, 'runs')).toBe(true);
   expect(all).toContain('doubles fails on HEAD too');
   expect(all).toContain('broken: adds');
   expect(repo.committed('src/calc.js')).toMatch(/b \+ a[\s\S]*n \* 3/);
