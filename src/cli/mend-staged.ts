@@ -116,7 +116,7 @@ async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
     [`${belay} apply ${receipt.run}`, 'put it in your files and stage it'],
     commitAgain(session.options.project, mending.judgement, receipt.files),
   ]);
-  say(flags, [...lines('warn', `■ Belay stopped the commit. ${reason}`), ...next]);
+  say(flags, [...lines('warn', '■ Belay stopped the commit.'), ...lines('plain', reason, '  '), ...next]);
   return { ...receipt, outcome: signal.aborted ? 'interrupted' : 'blocked', reason };
 }
 

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
@@ -7,11 +8,25 @@ import { lines } from '../report/lines.ts';
 import { linesOfPatch } from '../report/patch.ts';
 import { print } from '../report/print.ts';
 
-/** A hook manager may put a terminal of its own in between, where no key ever arrives. */
+/** A commit that nobody is watching must not hang. */
 const PATIENCE_MS = 120_000;
 
 function openTerminal(): number {
   return openSync('/dev/tty', constants.O_RDONLY | constants.O_NONBLOCK);
+}
+
+/** Lefthook runs a command on a terminal of its own making, which no key reaches. That of `git commit` is the user's. */
+function isBehindOwnTerminal(): boolean {
+  const listing = spawnSync('ps', ['-A', '-o', 'pid=', '-o', 'ppid=', '-o', 'tty=', '-o', 'comm='], {
+    encoding: 'utf8',
+  });
+  const rows = (listing.stdout ?? '').split('\n').map((row) => row.trim().split(/\s+/));
+  const processes = new Map(rows.map(([pid, parent, tty, ...name]) => [pid, { parent, tty, name: name.join(' ') }]));
+  const own = processes.get(String(process.pid));
+  for (let each = own; each && each.parent !== '0'; each = processes.get(each.parent)) {
+    if (/(^|\/)git$/.test(each.name)) return each.tty !== own?.tty;
+  }
+  return false;
 }
 
 /** Git gives a hook no standard input. A question needs a terminal to read from, and one that shows our output. */
@@ -19,7 +34,7 @@ export function hasTerminal(): boolean {
   if (!process.stderr.isTTY || process.env.CI) return false;
   try {
     closeSync(openTerminal());
-    return true;
+    return !isBehindOwnTerminal();
   } catch {
     return false;
   }

@@ -1,0 +1,97 @@
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { judgeCommit } from '../../src/agent/judge-commit.ts';
+import { Memos } from '../../src/store/memos.ts';
+import { loadSettings } from '../../src/store/settings.ts';
+import { excusedIn } from '../../src/verify/excuses.ts';
+import { bearingOn, quickForm } from '../../src/verify/quick-checks.ts';
+import { openProject } from '../../src/workspace/project.ts';
+import { inMemory } from '../support/checks.ts';
+import { makeProject } from '../support/project.ts';
+import { tempDir } from '../support/temp.ts';
+
+const files = inMemory({ 'package.json': { scripts: { test: 'vitest run', spell: 'cspell .' } } });
+const checkOf = (command, more) => ({ command, cwd: '', kind: 'other', origin: 'configured', ...more });
+
+test('prose bears on no test, but on a check of unknown nature, and as a test’s data', async () => {
+  const borne = (check) => bearingOn(check, ['README.md', 'test/data.md', 'a.js'], files);
+  for (const command of ['npm test', 'python -m pytest', 'go test ./...']) {
+    expect(await borne(checkOf(command))).toEqual(['test/data.md', 'a.js']);
+  }
+  expect(await borne(checkOf('npm run spell'))).toHaveLength(3);
+  expect(await borne(checkOf('npm test', { files: ['*.py'] }))).toEqual([]);
+  expect(await borne(checkOf('npm test', { when: 'gate' }))).toEqual([]);
+});
+
+test('a slow check is narrowed to related tests or left out, unless the user insists', async () => {
+  const form = (check, whole, related) =>
+    quickForm(check, ['a.js'], files, { secondsOf: (each) => (each.related ? related : whole) });
+  expect(await form(checkOf('npm test'), 2)).toEqual(checkOf('npm test', { timeout: 30 }));
+  expect(await form(checkOf('npm test'), 120)).toMatchObject({ related: ['a.js'] });
+  expect(await form(checkOf('npm test'), 120, 40)).toBeUndefined();
+  expect(await form(checkOf('make test'), 20)).toEqual(checkOf('make test', { timeout: 60 }));
+  expect(await form(checkOf('make test'), 120)).toBeUndefined();
+  expect(await form(checkOf('make test', { when: 'step' }), 120)).toEqual(checkOf('make test', { when: 'step' }));
+});
+
+test('a check with only an exit code is excused by HEAD, unless the commit is newly to blame', () => {
+  const run = (excerpt, status = 'failed') => ({ status, excerpt, findings: [] });
+  const isExcused = (now, onHead, command = 'lint') =>
+    excusedIn(checkOf(command), now, onHead, [{ path: 'new.js', status: 'added' }]).length > 0;
+  expect(isExcused(run('old.js is bad (0.2 s)'), run('old.js is bad (0.3 s)'))).toBe(true);
+  expect(isExcused(run('new.js and old.js are bad'), run('old.js is bad'))).toBe(false);
+  expect(isExcused(run('wrong'), run('no such file'), 'node new.js')).toBe(false);
+  expect(isExcused(run('', 'timeout'), run('old.js is bad'))).toBe(false);
+  expect(isExcused(run('bad'), run('', 'passed'))).toBe(false);
+  expect(isExcused(run('bad'), undefined)).toBe(false);
+});
+
+// Two seconds stand for the half minute that a commit may wait.
+vi.mock('../../src/verify/quick-checks.ts', async (original) => {
+  const real = await original();
+  const quickForm = async (check, ...rest) => {
+    const form = await real.quickForm(check, ...rest);
+    return form && check.command.includes('sleep') ? { ...form, timeout: 2 } : form;
+  };
+  return { ...real, quickForm };
+});
+
+test('a check that is slow on HEAD too is left out from then on; one that the commit hangs stops it', async () => {
+  const checks = ['sleep 60', 'if [ -e hang ]; then sleep 60; fi'];
+  const repo = makeProject({ '.agentrc': JSON.stringify({ checks }) });
+  repo.write({ hang: '' });
+  repo.git('add', 'hang');
+  const options = {
+    project: await openProject(repo.root),
+    settings: loadSettings(repo.root, {}),
+    confinement: { kind: 'none', overlays: false },
+    modelSecrets: { variables: [], values: [] },
+  };
+  const started = [];
+  const judge = () => judgeCommit(options, new AbortController().signal, (command) => started.push(command));
+
+  const { rulings, leftOut } = await judge();
+  expect(leftOut).toMatchObject([{ check: { command: checks[0] }, why: 'slow' }]);
+  expect(rulings).toMatchObject([{ blocks: true, run: { status: 'timeout' } }]);
+  repo.git('mv', 'hang', 'other');
+  started.length = 0;
+  expect((await judge()).rulings).toMatchObject([{ blocks: false }]);
+  expect(started.filter(Boolean)).toEqual([checks[1]]);
+});
+
+test('memos are bounded and expire, and a damaged or newer file only forgets', () => {
+  const file = path.join(tempDir(), 'memos.json');
+  const memos = new Memos(file);
+  for (let key = 0; key <= 400; key += 1) memos.set(key, key);
+  expect([memos.get(0), memos.get(1), memos.get(400)]).toEqual([undefined, 1, 400]);
+
+  vi.setSystemTime(Date.now() + 15 * 24 * 3600 * 1000);
+  onTestFinished(() => vi.useRealTimers());
+  expect(memos.get(400)).toBeUndefined();
+  for (const text of ['{"version": 1, "entr', 'null', '{"version": 2, "entries": []}']) {
+    writeFileSync(file, text);
+    memos.set('key', 1);
+    expect(memos.get('key')).toBe(1);
+  }
+});
