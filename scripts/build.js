@@ -8,7 +8,7 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 await rm(`${root}dist`, { recursive: true, force: true });
 await build({
   absWorkingDir: root,
-  entryPoints: { main: 'src/cli/main.ts' },
+  entryPoints: { main: 'src/cli/main.ts', 'local-worker': 'src/model/local/worker.ts' },
   outdir: 'dist',
   bundle: true,
   // Each command loads only its own chunks, so an unattended run never pays for Ink.

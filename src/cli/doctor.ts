@@ -3,9 +3,11 @@ import path from 'node:path';
 import { BelayError, ServiceError, UsageError } from '../core/errors.ts';
 import { plural } from '../core/text.ts';
 import { addressOf, keySourceOf, resolveEndpoint } from '../model/endpoint.ts';
+import { openLocalModel } from '../model/local/model.ts';
 import { openModel } from '../model/open.ts';
 import { pingModel } from '../model/ping.ts';
 import { lookUp } from '../model/prices.ts';
+import type { Model } from '../model/types.ts';
 import { checkGrant } from '../policy/grants.ts';
 import { secretFileMatcher } from '../policy/secrets.ts';
 import { lines } from '../report/lines.ts';
@@ -14,7 +16,7 @@ import { findProgram, readIfAllowed } from '../sandbox/paths.ts';
 import { probeConfinement } from '../sandbox/probe.ts';
 import { loadSettings } from '../store/settings.ts';
 import { projectSettingsPath, userSettingsPath } from '../store/settings-file.ts';
-import type { Settings } from '../store/settings-schema.ts';
+import { isLocalModel, type Settings } from '../store/settings-schema.ts';
 import { chooseChecks, labelOf } from '../verify/choose.ts';
 import type { Check, ProjectFiles } from '../verify/types.ts';
 import { launch, line, userEnvironment } from '../workspace/git.ts';
@@ -72,7 +74,11 @@ Overlays need Linux 5.11 or later, and util-linux’s unshare, nsenter and mount
   throw new ServiceError(`${remedy}\nOr let commands run with all your rights: --allow unconfined.`);
 }
 
-async function examineModel(settings: Settings, ping: boolean | undefined): Promise<Diagnosis> {
+async function describeModel(settings: Settings): Promise<{ model: Model; found: string }> {
+  if (isLocalModel(settings.model)) {
+    const model = openLocalModel(settings.model, settings);
+    return { model, found: `${model.weights}, run inside Belay` };
+  }
   const model = await openModel(settings);
   const endpoint = resolveEndpoint(settings);
   const listing = await lookUp(endpoint, settings);
@@ -84,6 +90,11 @@ async function examineModel(settings: Settings, ping: boolean | undefined): Prom
       : 'Its context window is unknown: set "contextWindow".',
     ...(listing.costOf ? [] : ['Its price is unknown: set "prices" to see costs and use --max-cost.']),
   ].join('\n');
+  return { model, found };
+}
+
+async function examineModel(settings: Settings, ping: boolean | undefined): Promise<Diagnosis> {
+  const { model, found } = await describeModel(settings);
   if (!ping) return good(`${found}\nNothing was sent to it. To try one small request: belay doctor --ping`);
   if (await pingModel(model)) return good(`${found}\nIt answered with a tool call.`);
   return warn(`${found}\nIt answered, but called no tool. Turn tool calls on in the server, or choose another model.`);

@@ -113,6 +113,13 @@ command('doctor', 'check git, confinement, the model and the checks', 'belay doc
   .option('--ping', 'send the model one small request')
   .action(lazily(async () => (await import('./doctor.ts')).doctor));
 
+command(
+  'pull [model]',
+  'download a model to run on this machine, and its engine',
+  'belay pull',
+  'belay pull local/Qwen/Qwen3-8B-GGUF:Q4_K_M',
+).action(lazily(async () => (await import('./pull.ts')).pull));
+
 command('trust', 'let this project’s .agentrc loosen rules and pick the model server', 'belay trust')
   .option('--revoke', 'take the trust back')
   .action(lazily(async () => (await import('./trust.ts')).trust));

@@ -36,6 +36,7 @@ function noModel({ baseUrl }: Settings): UsageError {
   return new UsageError(`No model is set. Pass --model or set BELAY_MODEL, and set the provider's key:
 
 ${rows.join('\n')}
+  ${'local'.padEnd(42)}inside Belay, no key, after \`belay pull\`
 
 For another OpenAI-compatible server, pass --base-url or set OPENAI_BASE_URL,
 with OPENAI_API_KEY if it needs a key.
@@ -62,7 +63,7 @@ function serverOf(name: string, { baseUrl, api }: Settings): Server {
   const [provider, ...rest] = name.split('/');
   const preset = rest.length ? presets.find(({ id }) => id === provider) : defaultPreset;
   if (!preset) {
-    const known = presets.map(({ id }) => id).join(', ');
+    const known = [...presets.map(({ id }) => id), 'local'].join(', ');
     throw new UsageError(
       `The model "${revealed(name)}" names no provider that Belay knows. Use one of ${known}, or pass --base-url.`,
     );

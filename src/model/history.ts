@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { ToolCall } from '../core/events.ts';
 import { isRecord, parseJson } from './json.ts';
 import type { Message } from './types.ts';
@@ -17,6 +18,9 @@ export interface HistoryShape {
   alternates: boolean;
   hasSystemRole: boolean;
 }
+
+/** Mistral's chat templates take nothing but nine letters and digits. */
+export const newCallId = (): string => randomBytes(5).toString('hex').slice(1);
 
 /** Servers parse the arguments of earlier calls, and would refuse every later request over a malformed one. */
 function wellFormed(call: ToolCall): ToolCall {

@@ -1,7 +1,7 @@
 import { UsageError } from '../core/errors.ts';
 import { revealed } from '../core/text.ts';
 import { storedKeys } from '../store/keys.ts';
-import type { Settings } from '../store/settings-schema.ts';
+import { isLocalModel, type Settings } from '../store/settings-schema.ts';
 import { resolveEndpoint } from './endpoint.ts';
 import { presets } from './presets.ts';
 import { lookUp } from './prices.ts';
@@ -9,6 +9,7 @@ import type { Model } from './types.ts';
 
 /** Makes no network call. Throws a `UsageError` that says what to set. */
 export async function openModel(settings: Settings): Promise<Model> {
+  if (isLocalModel(settings.model)) return (await import('./local/model.ts')).openLocalModel(settings.model, settings);
   const endpoint = resolveEndpoint(settings);
   if (settings.limits.maxCost !== undefined && !(await lookUp(endpoint, settings)).costOf) {
     const name = revealed(endpoint.name);
@@ -22,6 +23,7 @@ or give the price in your settings, in US dollars for a million tokens:
 
 /** Whether a model is named, and has the key that it needs. */
 export function isModelConfigured(settings: Settings): boolean {
+  if (isLocalModel(settings.model)) return true;
   try {
     resolveEndpoint(settings);
     return true;

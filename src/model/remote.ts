@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ServiceError } from '../core/errors.ts';
 import type { ToolCall, Usage } from '../core/events.ts';
@@ -9,7 +9,7 @@ import { type Dialect, learn, withoutDropped } from './dialect.ts';
 import { addressOf, type Endpoint, isHosted } from './endpoint.ts';
 import { ContextOverflow, Refusal } from './errors.ts';
 import { howToWiden, judgeFailure } from './failures.ts';
-import { type SealedCarry, shapeHistory } from './history.ts';
+import { newCallId, type SealedCarry, shapeHistory } from './history.ts';
 import { type Listing, lookUp } from './prices.ts';
 import type { RawReply, Tokens } from './protocol.ts';
 import { responses } from './responses.ts';
@@ -124,8 +124,7 @@ export class RemoteModel implements Model {
   #named(calls: ToolCall[], { messages }: ModelRequest, cutOff: boolean): ToolCall[] {
     for (const message of messages) if (message.role === 'tool') this.#usedIds.add(message.callId);
     return calls.map((call, index) => {
-      // Mistral's chat templates take nothing but nine letters and digits.
-      const id = call.id && !this.#usedIds.has(call.id) ? call.id : randomBytes(5).toString('hex').slice(1);
+      const id = call.id && !this.#usedIds.has(call.id) ? call.id : newCallId();
       this.#usedIds.add(id);
       const hasNoArguments = !call.arguments.trim() && !(cutOff && index === calls.length - 1);
       return { id, name: call.name, arguments: hasNoArguments ? '{}' : call.arguments };

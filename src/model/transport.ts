@@ -24,7 +24,7 @@ export function proxyFor(url: URL): string {
   return isLoopback(url) ? '' : getProxyForUrl(url.href);
 }
 
-async function agentFor(url: URL): Promise<http.Agent> {
+export async function agentFor(url: URL): Promise<http.Agent> {
   // Node allows each of a host's addresses 250 ms, which a distant server misses.
   const options = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2500 };
   const proxy = proxyFor(url);
@@ -87,7 +87,7 @@ async function* eventsOf(response: IncomingMessage, body: AsyncIterable<Buffer>,
   }
 }
 
-async function send(
+export async function send(
   url: URL,
   options: RequestOptions & { signal: AbortSignal },
   body: string,

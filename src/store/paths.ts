@@ -16,6 +16,11 @@ export function stateDir(): string {
   return xdgDir('XDG_STATE_HOME', '.local/state');
 }
 
+/** Large things that can be fetched again: the local engine and its models. */
+export function dataDir(): string {
+  return xdgDir('XDG_DATA_HOME', '.local/share');
+}
+
 /** Where everything about the checkout at `root` is stored. */
 export function projectDir(root: string): string {
   const hash = createHash('sha256').update(root).digest('hex').slice(0, 10);

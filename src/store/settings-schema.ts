@@ -46,6 +46,14 @@ export const settingsFile = z.strictObject({
   contextWindow: z.int().positive().optional().describe('In tokens.'),
   reasoningEffort: z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
   modelTimeout: seconds.max(86_400).optional().describe('Seconds for which the model server may stay silent.'),
+  local: z
+    .strictObject({
+      threads: z.int().positive().max(1024).optional().describe('The default is one for each physical core.'),
+      gpu: z.boolean().optional().describe('`false` keeps the model off the GPU.'),
+      replyTokens: z.int().min(64).optional().describe('The longest reply, thoughts included.'),
+    })
+    .optional()
+    .describe('For `--model local`.'),
   prices: z.record(z.string(), price).optional().describe('US dollars for a million tokens, by model name.'),
   checks: z.array(z.union([text, check])).optional(),
   protect: strings.optional().describe('Globs of files that the model may not change.'),
@@ -75,6 +83,7 @@ export const settingsFile = z.strictObject({
 export type SettingsFile = z.infer<typeof settingsFile>;
 export type CheckSetting = z.infer<typeof check>;
 export type Price = z.infer<typeof price>;
+export type LocalSettings = NonNullable<SettingsFile['local']>;
 export type SandboxSettings = Required<NonNullable<SettingsFile['sandbox']>>;
 export type Limits = NonNullable<SettingsFile['limits']> & { maxSteps: number };
 
@@ -90,6 +99,11 @@ export interface Settings extends Omit<SettingsFile, '$schema' | 'version' | 'ch
   limits: Limits;
   /** What the user should hear, such as which untrusted keys were ignored. */
   notices: string[];
+}
+
+/** Such a model runs inside Belay, whatever the base URL: who chooses it means that no code leaves the machine. */
+export function isLocalModel(name: string | undefined): name is 'local' | `local/${string}` {
+  return name?.split('/')[0] === 'local';
 }
 
 /** The command-line flags that override settings. */

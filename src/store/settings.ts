@@ -1,7 +1,7 @@
 import { UsageError } from '../core/errors.ts';
 import { findFaults } from './settings-errors.ts';
 import { projectSettingsPath, readSettings, userSettingsPath } from './settings-file.ts';
-import type { Limits, Settings, SettingsFile, SettingsFlags } from './settings-schema.ts';
+import { isLocalModel, type Limits, type Settings, type SettingsFile, type SettingsFlags } from './settings-schema.ts';
 import { type SensitiveKey, sensitiveKeysOf, trustOf } from './trust.ts';
 
 export { saveSetting } from './settings-save.ts';
@@ -44,6 +44,7 @@ function latest<Key extends keyof SettingsFile>(layers: Layers, key: Key): Setti
 
 /** The server that requests go to: a URL or a provider. */
 function destinationOf(layers: Layers): string {
+  if (isLocalModel(latest(layers, 'model'))) return 'local';
   return latest(layers, 'baseUrl') ?? latest(layers, 'model')?.match(/^[^/]*(?=\/)/)?.[0] ?? DEFAULT_PROVIDER;
 }
 

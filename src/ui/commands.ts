@@ -7,6 +7,7 @@ import { describeCost, describeTokens } from '../report/receipt.ts';
 import { readJournal } from '../store/journal.ts';
 import { isLive, listRuns } from '../store/runs.ts';
 import type { Conversation } from './conversation.ts';
+import { ensurePulled } from './pull.ts';
 import { apply, commit, discard, rewind, setAutoApply, showDiff, undo } from './review.ts';
 import { guideSetup } from './setup.ts';
 import { chop, hang, item, style } from './text/style.ts';
@@ -61,6 +62,7 @@ async function plan(chat: Conversation, task: string): Promise<void> {
 
 async function model(chat: Conversation, name: string): Promise<void> {
   const { settings } = chat.options;
+  if (!(await ensurePulled(chat.app, name))) return;
   const choice = name ? { model: name, baseUrl: settings.baseUrl } : await guideSetup(chat.app, settings);
   if (choice) await chat.useModel(choice);
   if (name) chat.app.say(`The model is ${name} until you quit. /model alone sets the default.`);

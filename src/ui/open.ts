@@ -3,6 +3,7 @@ import type { RunOptions } from '../agent/run.ts';
 import type { RunState } from '../agent/state.ts';
 import { printable } from '../core/text.ts';
 import { Conversation } from './conversation.ts';
+import { ensurePulled } from './pull.ts';
 import { review } from './review.ts';
 import { item, style } from './text/style.ts';
 import { ensureModel, runAndReport, settle } from './turn.ts';
@@ -36,11 +37,16 @@ async function resume(chat: Conversation, { run, text, isUnfinished }: Opening &
   else await review(chat);
 }
 
+async function demonstrate(chat: Conversation, task: string): Promise<void> {
+  if (!(await ensurePulled(chat.app, chat.options.settings.model))) return;
+  await runAndReport(chat, (session) => session.runTask(task));
+}
+
 async function begin(chat: Conversation, opening: Opening): Promise<void> {
   if (opening.kind === 'resume') return resume(chat, opening);
   if (opening.kind === 'demo') {
     chat.app.say(opening.intro);
-    await runAndReport(chat, (session) => session.runTask(opening.text)).finally(() => chat.quit());
+    await demonstrate(chat, opening.text).finally(() => chat.quit());
   } else if (opening.text) chat.app.send(opening.text);
   else await ensureModel(chat);
 }

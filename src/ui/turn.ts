@@ -4,6 +4,7 @@ import { pendingTask } from '../agent/state.ts';
 import type { Receipt } from '../core/events.ts';
 import { isModelConfigured } from '../model/open.ts';
 import type { Conversation } from './conversation.ts';
+import { ensurePulled } from './pull.ts';
 import { apply, printChange, review } from './review.ts';
 import { guideSetup } from './setup.ts';
 
@@ -25,7 +26,7 @@ export function replay({ app, transcript }: Conversation, { events, state }: Ses
 
 /** False if there is no model, and the user declines to choose one. */
 export async function ensureModel(chat: Conversation): Promise<boolean> {
-  if (isModelConfigured(chat.options.settings)) return true;
+  if (isModelConfigured(chat.options.settings)) return ensurePulled(chat.app, chat.options.settings.model);
   chat.app.say('Belay needs a model. This takes a few questions, once.');
   const choice = await guideSetup(chat.app, chat.options.settings);
   if (choice) await chat.useModel(choice);

@@ -1,0 +1,37 @@
+// llama.cpp's GBNF. The engine can derive one from a schema, but it makes every optional argument required.
+import type { ToolSpec } from '../types.ts';
+import { type Field, fieldsOf, type Schema } from './schema.ts';
+
+const BASICS = String.raw`string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
+number ::= integer ("." [0-9]{1,15})?
+boolean ::= "true" | "false"`;
+
+const literal = (text: string) => JSON.stringify(text);
+const anyOf = (rules: string[]) => `(${rules.join(' | ')})`;
+
+function membersRule(fields: Field[]): string {
+  const member = ({ name, schema }: Field) => `${literal(`"${name}": `)} ${valueRule(schema)}`;
+  const later = (field: Field) => `(", " ${member(field)})${field.isOptional ? '?' : ''}`;
+  const startingAt = (first: Field, index: number) => [member(first), ...fields.slice(index + 1).map(later)].join(' ');
+  const [first] = fields;
+  if (!first) return '';
+  return first.isOptional ? `${anyOf(fields.map(startingAt))}?` : startingAt(first, 0);
+}
+
+function valueRule(schema: Schema): string {
+  const { type = 'string', items = {} } = schema;
+  if (schema.enum) return anyOf(schema.enum.map((value) => literal(JSON.stringify(value))));
+  if (type === 'array') return `"[" (${valueRule(items)} (", " ${valueRule(items)})*)? "]"`;
+  if (type === 'object') return `"{" ${membersRule(fieldsOf(schema))} "}"`;
+  return type;
+}
+
+/** What precedes a call's arguments. */
+export const callOpening = (name: string): string => `{"name": "${name}", "arguments": `;
+
+/** Admits one call to one of the tools, with arguments that fit its schema, and nothing else. */
+export function callGrammar(tools: ToolSpec[]): string {
+  const calls = tools.map(({ name, parameters }) => `${literal(callOpening(name))} ${valueRule(parameters)} "}"`);
+  return `root ::= ${anyOf(calls)}\n${BASICS}\n`;
+}

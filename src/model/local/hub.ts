@@ -1,0 +1,88 @@
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import * as z from 'zod';
+import { codeOf, ServiceError, UsageError } from '../../core/errors.ts';
+import { listSome, printable } from '../../core/text.ts';
+import { parseJson } from '../json.ts';
+import { agentFor, send } from '../transport.ts';
+import type { HubModel } from './source.ts';
+
+export interface HubFile {
+  name: string;
+  url: URL;
+  bytes: number;
+  sha256: string;
+}
+
+const MAX_REDIRECTS = 5;
+const SILENCE_MS = 60_000;
+const PART = /-\d{5}-of-\d{5}(?=\.gguf$)/;
+/** Files that only help a model, with images or with drafts, carry the same tags. */
+const HELPER = /(^|[/.-])(mmproj|mtp)-/i;
+
+const tree = z.array(
+  z.object({ path: z.string(), size: z.number(), lfs: z.object({ oid: z.string().regex(/^[\da-f]{64}$/) }).nullish() }),
+);
+
+export function hubUrl(): string {
+  const url = process.env.HF_ENDPOINT?.trim().replace(/\/+$/, '') || 'https://huggingface.co';
+  if (/^https?:\/\//.test(url) && URL.canParse(url)) return url;
+  throw new UsageError('HF_ENDPOINT must be a URL that starts with http:// or https://.');
+}
+
+/** Follows redirects, since files lie on other hosts. `HF_TOKEN` goes to the hub alone. */
+export async function get(address: URL, signal: AbortSignal, headers = {}): Promise<IncomingMessage> {
+  const token = process.env.HF_TOKEN?.trim();
+  let url = address;
+  for (let redirects = 0; ; redirects++) {
+    const login = token && url.origin === new URL(hubUrl()).origin && { authorization: `Bearer ${token}` };
+    const options = { agent: await agentFor(url), headers: { 'user-agent': 'belay', ...headers, ...login }, signal };
+    const response = await send(url, options, '').catch((error) => {
+      signal.throwIfAborted();
+      throw new ServiceError(`Cannot reach ${url.origin} (${codeOf(error)}). Check your network and HTTPS_PROXY.`);
+    });
+    response.setTimeout(SILENCE_MS, () => response.destroy());
+    const { statusCode = 0, headers: { location } = {} } = response;
+    if (statusCode < 300) return response;
+    response.destroy();
+    if (statusCode >= 400 || !location || redirects === MAX_REDIRECTS) throw refusal(address, statusCode);
+    url = new URL(location, url);
+  }
+}
+
+function refusal({ origin, pathname }: URL, status: number): ServiceError {
+  // The hub answers alike for a repository that is private and one that is not there.
+  const remedy = [401, 403, 404].includes(status)
+    ? 'Check the model’s name. A private or gated one needs HF_TOKEN.'
+    : 'Try again later.';
+  return new ServiceError(`${origin}${pathname} answered HTTP ${status}. ${remedy}`);
+}
+
+/** The models in a repository that the tag names: `Q4_K` is not `Q4_K_M`, and a plain name beats a variant's. */
+function chooseModel(models: string[], { repository, tag }: HubModel): string {
+  const matches = models.filter((name) =>
+    `-${name.toUpperCase()}`.match(`[-._/]${tag.replace(/\.GGUF$/, '')}\\.GGUF$`),
+  );
+  const [shortest] = matches.sort((one, other) => one.length - other.length);
+  if (shortest) return shortest;
+  if (!models.length) throw new UsageError(`${repository} has no GGUF file. Name a repository that has one.`);
+  const known = printable(listSome(models, 12));
+  throw new UsageError(`${repository} has no ${tag} file. Put the end of one of these names after a colon: ${known}.`);
+}
+
+/** The file of a model, or its parts in order. */
+export async function listFiles(model: HubModel, signal: AbortSignal): Promise<HubFile[]> {
+  const response = await get(new URL(`${hubUrl()}/api/models/${model.repository}/tree/main?recursive=true`), signal);
+  const { data: entries } = tree.safeParse(parseJson(await text(response)));
+  if (!entries) throw new ServiceError(`${hubUrl()} did not answer with a list of files. Check HF_ENDPOINT.`);
+  const weights = entries.filter(({ path, lfs }) => lfs && path.endsWith('.gguf') && !HELPER.test(path));
+  const chosen = chooseModel([...new Set(weights.map(({ path }) => path.replace(PART, '')))], model);
+  return weights
+    .flatMap(({ path, size, lfs }) => {
+      if (!lfs || path.replace(PART, '') !== chosen) return [];
+      const steps = path.split('/');
+      const url = new URL(`${hubUrl()}/${model.repository}/resolve/main/${steps.map(encodeURIComponent).join('/')}`);
+      return { name: steps.at(-1) ?? path, url, bytes: size, sha256: lfs.oid };
+    })
+    .sort((one, other) => one.name.localeCompare(other.name));
+}

@@ -1,0 +1,48 @@
+import path from 'node:path';
+import { UsageError } from '../../core/errors.ts';
+import { plural, revealed, shellQuote } from '../../core/text.ts';
+import type { Settings } from '../../store/settings-schema.ts';
+import { ContextOverflow } from '../errors.ts';
+import { newCallId, type SealedCarry } from '../history.ts';
+import type { Model } from '../types.ts';
+import { engineDir, hasEngine } from './engine.ts';
+import { engineFor } from './process.ts';
+import { sourceOf } from './source.ts';
+import { findWeights } from './weights.ts';
+
+/** A model that runs on this machine. It is loaded at the first request, and fetches nothing. */
+export function openLocalModel(name: string, settings: Settings): Model & { weights: string } {
+  const weights = findWeights(sourceOf(name));
+  if (!weights || !hasEngine()) {
+    const lacking = `${revealed(name)} needs its ${weights ? 'engine' : 'weights'}, which Belay fetches only when asked.`;
+    throw new UsageError(`${lacking} Run: belay pull ${revealed(shellQuote(name))}`);
+  }
+  const { contextWindow, reasoningEffort, local } = settings;
+  const setup = { ...local, engineDir: engineDir(), weights, contextWindow, thinks: reasoningEffort !== 'none' };
+  const author = `local ${path.basename(weights)}`;
+  let knownWindow = contextWindow;
+
+  return {
+    name,
+    weights,
+    get contextWindow() {
+      return knownWindow;
+    },
+    async reply(request) {
+      const { messages, tools } = request;
+      const { window, reply } = await engineFor(setup).ask({ messages, tools, author }, request);
+      knownWindow = window;
+      if (!reply) {
+        const remedy = 'Raise "contextWindow", or choose a model with a larger one.';
+        throw new ContextOverflow(`The prompt does not fit a window of ${plural(window, 'token')}. ${remedy}`, window);
+      }
+      const carry: SealedCarry = { version: 1, from: author, data: reply.carry };
+      return {
+        text: reply.text,
+        calls: reply.calls.map((call) => ({ ...call, id: newCallId() })),
+        usage: { ...reply.tokens, cost: 0 },
+        ...(reply.carry !== undefined && { carry }),
+      };
+    },
+  };
+}

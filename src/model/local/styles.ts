@@ -1,0 +1,119 @@
+// The two ways in which a local model is told of tools and calls them.
+import { prompt } from '../../core/assets.ts';
+import type { ToolCall } from '../../core/events.ts';
+import { parseJson } from '../json.ts';
+import type { RawReply } from '../protocol.ts';
+import type { Message, ToolSpec } from '../types.ts';
+import { callGrammar, callOpening } from './grammar.ts';
+import type { FunctionCall, Functions, Generated, HistoryItem, Piece } from './llama.ts';
+import { fieldsOf, type Schema } from './schema.ts';
+
+export interface Prompt {
+  history: HistoryItem[];
+  functions?: Functions;
+  grammar?: string;
+}
+
+export interface Style {
+  prompt(messages: Message[], tools: ToolSpec[]): Prompt;
+  read(generated: Generated): Omit<RawReply, 'cutOff'>;
+  temperature: number;
+}
+
+/** A reply token for token, so that the next prompt starts with what is already evaluated. */
+interface Carry {
+  pieces: Piece[];
+  rawCalls: unknown[];
+}
+
+/** The engine's grammar has no optional argument, so null stands for one that is left out. */
+function withNulls(schema: Schema): unknown {
+  if (schema.enum) return { enum: schema.enum };
+  if (schema.items) return { type: 'array', items: withNulls(schema.items) };
+  if (schema.type !== 'object') return { type: schema.type };
+  const properties = fieldsOf(schema).map(({ name, schema: field, isOptional }) => {
+    return [name, isOptional ? { oneOf: [{ type: 'null' }, withNulls(field)] } : withNulls(field)];
+  });
+  return { type: 'object', properties: Object.fromEntries(properties) };
+}
+
+/** The engine keeps a call with its result, and all that the model does between two user messages in one item. */
+function nativeHistory(messages: Message[]): HistoryItem[] {
+  const results = new Map(messages.flatMap((each) => (each.role === 'tool' ? [[each.callId, each.text]] : [])));
+  const history: HistoryItem[] = [];
+  for (const message of messages) {
+    if (message.role === 'tool') continue;
+    if (message.role !== 'assistant') {
+      history.push({ type: message.role, text: message.text });
+      continue;
+    }
+    const carry = message.carry as Carry | undefined;
+    const calls = message.calls.map(
+      ({ id, name, arguments: json }, index): FunctionCall => ({
+        type: 'functionCall',
+        name,
+        params: parseJson(json),
+        result: results.get(id) ?? '',
+        rawCall: carry?.rawCalls[index],
+        startsNewChunk: index === 0,
+      }),
+    );
+    const response = [...(carry?.pieces ?? [message.text].filter(Boolean)), ...calls];
+    const last = history.at(-1);
+    if (last?.type === 'model') last.response.push(...response);
+    else history.push({ type: 'model', response });
+  }
+  return history;
+}
+
+/** For a model that was trained with tools: its own format, with a grammar from the moment that it opens a call. */
+export const native: Style = {
+  temperature: 0.6,
+  prompt: (messages, tools) => ({
+    history: nativeHistory(messages),
+    functions: Object.fromEntries(
+      tools.map(({ name, description, parameters }) => [name, { description, params: withNulls(parameters) }]),
+    ),
+  }),
+  read({ response, fullResponse, functionCalls = [] }) {
+    const calls = functionCalls.map(({ functionName, params }) => {
+      return { id: '', name: functionName, arguments: JSON.stringify(params, (_, value) => value ?? undefined) };
+    });
+    const carry: Carry = { pieces: fullResponse, rawCalls: functionCalls.map(({ raw }) => raw) };
+    return { text: response, calls, carry };
+  },
+};
+
+function signatureOf({ name, description, parameters }: ToolSpec): string {
+  const fields = fieldsOf(parameters).map((field) => field.name + (field.isOptional ? '?' : ''));
+  return `- ${name}(${fields.join(', ')}): ${description}`;
+}
+
+const written = ({ name, arguments: json }: ToolCall) => `${callOpening(name)}${json}}`;
+
+function plainHistory(messages: Message[], tools: ToolSpec[]): HistoryItem[] {
+  const manual = prompt('local-tools', { tools: tools.map(signatureOf).join('\n') });
+  const history: HistoryItem[] = messages[0]?.role === 'system' ? [] : [{ type: 'system', text: manual }];
+  for (const message of messages) {
+    const last = history.at(-1);
+    const text = message.role === 'tool' ? prompt('local-result', { text: message.text }) : message.text;
+    if (message.role === 'system') history.push({ type: 'system', text: `${text}\n\n${manual}` });
+    else if (message.role === 'assistant')
+      history.push({ type: 'model', response: [message.calls.map(written).join('\n') || text] });
+    else if (last?.type === 'user') last.text += `\n\n${text}`;
+    else history.push({ type: 'user', text });
+  }
+  return history;
+}
+
+/** For a model whose chat template knows no tools: they are described in words, and the whole reply must be a call. */
+export const plain: Style = {
+  temperature: 0.2,
+  prompt: (messages, tools) => ({ history: plainHistory(messages, tools), grammar: callGrammar(tools) }),
+  read({ response }) {
+    const name = response.match(/^{"name": "([^"]+)"/)?.[1];
+    if (!name) return { text: '', calls: [] };
+    const rest = response.slice(callOpening(name).length);
+    return { text: '', calls: [{ id: '', name, arguments: parseJson(response) ? rest.slice(0, -1) : rest }] };
+  },
+};
