@@ -33,9 +33,16 @@ interface Delta extends Carried {
   tool_calls?: CallDelta[] | null;
 }
 
+interface Usage extends Partial<CompletionUsage> {
+  prompt_cache_hit_tokens?: number;
+  cost?: number | null;
+  is_byok?: boolean;
+  cost_details?: { upstream_inference_cost?: number | null } | null;
+}
+
 interface Chunk {
   choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[];
-  usage?: (Partial<CompletionUsage> & { prompt_cache_hit_tokens?: number; cost?: number }) | null;
+  usage?: Usage | null;
 }
 
 interface OpenCall extends ToolCall {
@@ -43,11 +50,15 @@ interface OpenCall extends ToolCall {
   carried: Carried;
 }
 
-/** DeepSeek takes empty reasoning, and Gemini this signature, for replies that they did not write. */
+/** DeepSeek takes blank reasoning, though not empty, and Gemini this signature, for replies that they did not write. */
 const placeholders: Record<Demand, { message?: Carried; call?: Carried }> = {
-  reasoning_content: { message: { reasoning_content: '' } },
+  reasoning_content: { message: { reasoning_content: ' ' } },
   thought_signature: { call: { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } } },
 };
+
+/** Finish reasons. Gemini adds its own words, as in `function_call_filter: MALFORMED_FUNCTION_CALL`. */
+const GAVE_UP = /^(error|insufficient_system_resource)$|malformed_function_call/i;
+const FILTERED = /^(content_filter|safety|recitation|blocklist|prohibited_content|spii)\b/i;
 
 function toWire(message: Message, demanded: Demand | undefined): ChatCompletionMessageParam {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.text };
@@ -70,8 +81,14 @@ function toWire(message: Message, demanded: Demand | undefined): ChatCompletionM
   };
 }
 
+function effortOf({ endpoint, reasoningEffort }: Draft): object | undefined {
+  // DeepSeek has no effort of "none", but a switch of its own.
+  if (reasoningEffort === 'none' && endpoint.preset?.id === 'deepseek') return { thinking: { type: 'disabled' } };
+  return reasoningEffort && { reasoning_effort: reasoningEffort };
+}
+
 function body(draft: Draft): ChatCompletionCreateParamsStreaming {
-  const { endpoint, messages, tools, reasoningEffort, cacheKey, demanded } = draft;
+  const { endpoint, messages, tools, cacheKey, demanded } = draft;
   const hint = endpoint.preset?.cacheHint;
   return {
     model: endpoint.model,
@@ -79,7 +96,7 @@ function body(draft: Draft): ChatCompletionCreateParamsStreaming {
     ...(tools.length && { tools: tools.map((tool) => ({ type: 'function', function: tool })) }),
     stream: true,
     stream_options: { include_usage: true },
-    ...(reasoningEffort && { reasoning_effort: reasoningEffort }),
+    ...effortOf(draft),
     ...(hint === 'prompt_cache_key' && { prompt_cache_key: cacheKey }),
     ...(hint === 'cache_control' && /^~?anthropic\//.test(endpoint.model) && { cache_control: { type: 'ephemeral' } }),
   };
@@ -135,6 +152,12 @@ function textOf({ content, refusal }: Delta): string {
   return Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : content || refusal || '';
 }
 
+/** With the user's own key at the provider, OpenRouter's `cost` is only its fee. */
+function chargeOf({ cost, is_byok, cost_details }: Usage): number | undefined {
+  const upstream = is_byok ? cost_details?.upstream_inference_cost : 0;
+  return typeof upstream === 'number' && typeof cost === 'number' ? cost + upstream : undefined;
+}
+
 function tokensOf(usage: Chunk['usage']): Tokens | undefined {
   if (!usage?.prompt_tokens) return undefined;
   return {
@@ -143,7 +166,7 @@ function tokensOf(usage: Chunk['usage']): Tokens | undefined {
     cacheWritten: usage.prompt_tokens_details?.cache_write_tokens,
     // Gemini bills its thinking as output but counts it only in the total.
     output: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - usage.prompt_tokens),
-    charged: usage.cost,
+    charged: chargeOf(usage),
   };
 }
 
@@ -172,8 +195,8 @@ async function read(events: ServerEvents, onText: (text: string) => void): Promi
   }
 
   if (!ending) throw new BrokenStream('its reply ended early');
-  if (ending === 'error' || ending === 'insufficient_system_resource') throw new BrokenStream('it gave up its reply');
-  if (ending === 'content_filter') throw new Refusal('Its content filter stopped the reply', 400);
+  if (GAVE_UP.test(ending)) throw new BrokenStream('it gave up its reply');
+  if (FILTERED.test(ending)) throw new Refusal('Its content filter stopped the reply', 400);
   // The details hold the same text again, with its signature.
   if (Array.isArray(message.reasoning_details) && message.reasoning_details.length) delete message.reasoning;
   const carry: Carry = { message, calls: calls.map((call) => call.carried) };

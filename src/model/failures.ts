@@ -14,21 +14,23 @@ interface Setback {
 }
 
 const MAX_WAIT_SECONDS = 120;
+/** Qwen names no wait, and its limits are for a minute. */
+const QWEN_WAIT_SECONDS = 15;
 const MAX_WORDS_LENGTH = 4000;
 
-/** How OpenAI, vLLM, llama.cpp, LM Studio, Anthropic, Gemini and Qwen say that a prompt is too long. */
+/** How OpenAI, vLLM, llama.cpp, SGLang, Ollama, LM Studio, Anthropic, Gemini and Qwen say that a prompt is too long. */
 const OVERFLOWS = [
   /context_length_exceeded|exceed_context_size/,
   /maximum (context|model|prompt) length/i,
-  /exceeds? (the )?(available )?context|greater than the context length/i,
+  /exceeds? (the )?(available )?context|(greater|longer) than the (model's )?context length/i,
   /context (length|window|size) (of only|is only|has been exceeded)/i,
-  /(prompt|input)( \(\d+ tokens\))? is too long/i,
+  /(prompt|input)( \(\d+ tokens\))? (is )?too long/i,
   /input token count.*exceeds|range of input length/i,
 ];
 const WINDOW_SIZES = [
   /\bn_ctx"?: ?(\d+)/,
   /(?:context|model|prompt) (?:length|size|window) (?:is |of |\()(?:only )?(\d[\d,]*)/i,
-  /> (\d+) maximum/,
+  /> (\d+)( maximum|, decrease)/,
   /tokens allowed \(?(\d+)/,
   /should be \[1, ?(\d+)\]/,
   /limit of (\d+)/,
@@ -56,7 +58,11 @@ export function wordsOf({ body }: Refusal): string {
 function messageIn(value: unknown): string | undefined {
   if (typeof value === 'string') return value;
   if (Array.isArray(value)) return messageIn(value[0]);
-  return isRecord(value) ? messageIn(value.error ?? value.message ?? value.detail) : undefined;
+  if (!isRecord(value)) return undefined;
+  // OpenRouter says only "Provider returned error", and keeps the provider's own words aside.
+  const raw = isRecord(value.metadata) ? value.metadata.raw : undefined;
+  const passedOn = messageIn((typeof raw === 'string' && parseJson(raw)) || raw);
+  return passedOn ?? messageIn(value.error ?? value.message ?? value.detail);
 }
 
 /** The server's own message, fit for a terminal and without the key, which some servers repeat. */
@@ -127,6 +133,10 @@ function judgeRefusal(refusal: Refusal, endpoint: Endpoint): Setback {
     const size = WINDOW_SIZES.map((pattern) => words.match(pattern)?.[1]).find(Boolean);
     const limit = size && status !== 413 ? Number(size.replaceAll(',', '')) : undefined;
     throw new ContextOverflow(`${refused} ${howToWiden(endpoint)}`, limit);
+  }
+  // Qwen words its limit on tokens a minute exactly as OpenAI words an empty account.
+  if (status === 429 && endpoint.preset?.id === 'qwen' && words.includes('insufficient_quota')) {
+    return { reason, waitSeconds: refusal.waitSeconds ?? QWEN_WAIT_SECONDS };
   }
   const remedy = remedyFor(status, words, endpoint);
   if (remedy) throw new ServiceError(`${refused} ${remedy}`);

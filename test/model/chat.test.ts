@@ -177,7 +177,7 @@ describe('reasoning (M4)', () => {
   });
 
   test.each([
-    ['The `reasoning_content` in the thinking mode must be passed back to the API.', '"reasoning_content":""'],
+    ['The `reasoning_content` in the thinking mode must be passed back to the API.', '"reasoning_content":" "'],
     ['Function call is missing a thought_signature in functionCall parts.', 'skip_thought_signature_validator'],
   ])('gets a placeholder on another model’s reply after: %s', async (demand, placeholder) => {
     const { ask, requests } = await connect([refuses(400, demand), says('ok')]);

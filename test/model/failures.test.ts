@@ -65,6 +65,22 @@ test.each([
     ]),
     1048576,
   ],
+  [
+    'Anthropic, with the reply',
+    refuses(400, 'input length and `max_tokens` exceed context limit: 197000 + 21333 > 200000, decrease input length'),
+    200000,
+  ],
+  ['Qwen', refuses(400, 'Range of input length should be [1, 129024]'), 129024],
+  ['Ollama', refuses(400, 'prompt too long; exceeded max context length by 12 tokens'), undefined],
+  ['SGLang', refuses(400, "The input (9000 tokens) is longer than the model's context length (8192 tokens)."), 8192],
+  [
+    'LM Studio',
+    refuses(400, {
+      error:
+        'The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 5228 >= n_ctx: 4096).',
+    }),
+    4096,
+  ],
   ['a gateway', refuses(413, 'Request Entity Too Large'), undefined],
 ])('learns the window from an overflow in the words of %s (M6)', async (_, answer, limit) => {
   const { ask, model, requests } = await connect([answer]);
@@ -117,6 +133,7 @@ describe('passing failures (M8)', () => {
       'in 0 s',
     ],
     ['a reset stream', (response) => response.write(begun, () => response.destroy()), 'connection was cut'],
+    ['a call that Gemini dropped', stream(delta({}, 'function_call_filter: MALFORMED_FUNCTION_CALL')), 'gave up'],
     ['an unfinished stream', (response) => response.end(begun), 'ended early'],
     [
       'an error in the stream',
@@ -157,6 +174,14 @@ describe('lasting failures end at once, with the remedy (M9)', () => {
       'a wait until a date',
       refuses(429, 'Limit reached', { 'retry-after': 'Fri, 01 Jan 2100 00:00:00 GMT' }),
       /wait of \d+ days/,
+    ],
+    ['Gemini’s filter', stream(delta({}, 'content_filter: RECITATION')), /content filter/],
+    [
+      'a refusal that OpenRouter passes on',
+      refuses(400, {
+        error: { message: 'Provider returned error', metadata: { raw: '{"error":{"message":"Region closed"}}' } },
+      }),
+      /HTTP 400: Region closed/,
     ],
     ['no tool calls', refuses(400, 'gemma does not support tools'), /needs tool calls/],
     ['a wrong path', refuses(404, '\u001b[2JNot\nFound'), /\(HTTP 404: Not Found\).*base URL/],

@@ -8,7 +8,7 @@ import { lookUp } from '../../src/model/prices.ts';
 import { RemoteModel } from '../../src/model/remote.ts';
 import { keysPath, saveKey } from '../../src/store/keys.ts';
 import { tempDir } from '../support/temp.ts';
-import { connect, says, serve, settingsWith, talkTo } from './server.ts';
+import { connect, refuses, says, serve, settingsWith, talkTo } from './server.ts';
 
 beforeEach(() => {
   vi.stubEnv('XDG_STATE_HOME', tempDir());
@@ -122,6 +122,20 @@ test('sends a cache hint only where the provider needs one', async () => {
   expect(await hintsFor('deepseek/m')).toEqual([]);
 });
 
+test('turns DeepSeek’s thinking off with its own switch', async () => {
+  const { ask, requests } = await standIn('deepseek/m', says('ok'), { reasoningEffort: 'none' });
+  await ask();
+  expect(requests[0].body.thinking).toEqual({ type: 'disabled' });
+  expect(requests[0].body).not.toHaveProperty('reasoning_effort');
+});
+
+test('waits out Qwen’s limit for a minute, which reads like an empty account', async () => {
+  const error = { code: 'insufficient_quota', message: 'You exceeded your current quota' };
+  const answers = [refuses(429, { error }, { 'retry-after': '0' }), says('ok')];
+  const { ask } = await standIn('qwen/m', (response) => answers.shift()(response));
+  expect((await ask()).text).toBe('ok');
+});
+
 describe('prices', () => {
   const usage = { prompt_tokens: 1e6, completion_tokens: 1e5, prompt_tokens_details: { cached_tokens: 4e5 } };
   const capped = { limits: { maxSteps: 9, maxCost: 1 } };
@@ -144,6 +158,11 @@ describe('prices', () => {
     const billed = says('ok', { ...usage, cost: 0.25 });
     expect((await (await standIn('openrouter/qwen/m', billed)).ask()).usage.cost).toBe(0.25);
     expect((await (await standIn('ollama/m', billed)).ask()).usage.cost).toBe(0);
+  });
+
+  test('include the provider’s bill where OpenRouter uses the user’s own key', async () => {
+    const billed = says('ok', { ...usage, cost: 0.25, is_byok: true, cost_details: { upstream_inference_cost: 5 } });
+    expect((await (await standIn('openrouter/qwen/m', billed)).ask()).usage.cost).toBe(5.25);
   });
 
   test('can be set, and a cost limit then holds', async () => {
