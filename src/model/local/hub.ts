@@ -36,7 +36,13 @@ export async function get(address: URL, signal: AbortSignal, headers = {}): Prom
   let url = address;
   for (let redirects = 0; ; redirects++) {
     const login = token && url.origin === new URL(hubUrl()).origin && { authorization: `Bearer ${token}` };
-    const options = { agent: await agentFor(url), headers: { 'user-agent': 'belay', ...headers, ...login }, signal };
+    // Each request listens to its signal for good, and the caller's may see hundreds of them.
+    const own = AbortSignal.any([signal]);
+    const options = {
+      agent: await agentFor(url),
+      headers: { 'user-agent': 'belay', ...headers, ...login },
+      signal: own,
+    };
     const response = await send(url, options, '').catch((error) => {
       signal.throwIfAborted();
       throw new ServiceError(`Cannot reach ${url.origin} (${codeOf(error)}). Check your network and HTTPS_PROXY.`);

@@ -75,7 +75,7 @@ class EngineProcess {
     this.stop();
     const log = printable(this.#log).trim().split('\n').slice(-3);
     return new ServiceError(
-      [`The local model failed (${oneLine(printable(cause))}).`, ...log, REMEDY].filter(Boolean).join('\n'),
+      [`The local model failed (${oneLine(printable(cause), 400)}).`, ...log, REMEDY].filter(Boolean).join('\n'),
     );
   }
 }

@@ -43,10 +43,17 @@ interface Loaded {
   setup: Setup;
 }
 
+async function importEngine(dir: string): Promise<Library> {
+  try {
+    return await import(pathToFileURL(createRequire(path.join(dir, 'package.json')).resolve('node-llama-cpp')).href);
+  } catch {
+    throw new Error(`its engine is damaged: remove ${dir}, and run \`belay pull\` for the model again`);
+  }
+}
+
 export async function load(setup: Setup): Promise<Loaded> {
   const { engineDir, weights, contextWindow, threads, gpu, thinks } = setup;
-  const entry = createRequire(path.join(engineDir, 'package.json')).resolve('node-llama-cpp');
-  const { getLlama, resolveChatWrapper, LlamaChat }: Library = await import(pathToFileURL(entry).href);
+  const { getLlama, resolveChatWrapper, LlamaChat } = await importEngine(engineDir);
   // Left to itself, the engine would download and compile llama.cpp where no build fits.
   const llama = await getLlama({ build: 'never', gpu: gpu === false ? false : 'auto', maxThreads: threads });
   const model = await llama.loadModel({ modelPath: weights });

@@ -1,0 +1,74 @@
+import { expect, test } from 'vitest';
+import { callGrammar } from '../../../src/model/local/grammar.ts';
+import { native, plain } from '../../../src/model/local/styles.ts';
+import { user } from '../server.ts';
+
+const text = { type: 'string' };
+const tools = [
+  {
+    name: 'finish',
+    description: 'End it.',
+    parameters: {
+      type: 'object',
+      properties: { notes: { type: 'array', items: text }, status: { type: 'string', enum: ['done', 'blocked'] } },
+      required: ['status'],
+    },
+  },
+  { name: 'search', description: 'Find.', parameters: { type: 'object', properties: { pattern: text, path: text } } },
+];
+
+/** The root rule has no recursion, so it reads as a regular expression. */
+function admits(reply) {
+  const root = callGrammar(tools).match(/^root ::= (.*)/)[1];
+  const pattern = root.replace(/"(?:\\.|[^"])*"|string| /g, (token) => {
+    if (token === 'string') return '"[^"]*"';
+    return token.trim() && `(?:${JSON.parse(token).replace(/[[\]{}]/g, '\\$&')})`;
+  });
+  return new RegExp(`^${pattern}$`).test(reply);
+}
+
+test.each([
+  ['finish', '{"status": "done"}', true],
+  ['finish', '{"status": "blocked", "notes": ["a", "b"]}', true],
+  ['search', '{}', true],
+  ['search', '{"path": "a"}', true],
+  ['search', '{"pattern": "a", "path": "b"}', true],
+  ['finish', '{"notes": []}', false],
+  ['finish', '{"status": "maybe"}', false],
+  ['search', '{, "path": "a"}', false],
+  ['delete', '{}', false],
+])('the grammar on %s %s says %s', (name, json, isAdmitted) => {
+  expect(admits(`{"name": "${name}", "arguments": ${json}}`)).toBe(isAdmitted);
+});
+
+test('a plain reply goes back as it was written, and one that is cut off is not repaired (M2)', () => {
+  const response = '{"name": "search", "arguments": {"path": "a"}}';
+  const { calls } = plain.read({ response });
+  const messages = [user('Go'), { role: 'assistant', text: '', calls }, { role: 'tool', text: 'found' }, user('More')];
+  expect(plain.prompt(messages, tools).history).toEqual([
+    { type: 'system', text: expect.stringContaining('finish(status, notes?): End it.') },
+    { type: 'user', text: 'Go' },
+    { type: 'model', response: [response] },
+    { type: 'user', text: expect.stringMatching(/found.*More/s) },
+  ]);
+  expect(plain.read({ response: response.slice(0, -3) }).calls[0].arguments).toBe('{"path": "a');
+});
+
+test('a native reply goes back token for token, with its thoughts and each call’s result', () => {
+  const thought = { type: 'segment', raw: 'a thought' };
+  const functionCalls = [{ functionName: 'search', params: { pattern: null, path: 'a' }, raw: 'as written' }];
+  const { text, calls, carry } = native.read({ response: 'Look', fullResponse: [thought, 'Look'], functionCalls });
+  expect(calls[0].arguments).toBe('{"path":"a"}');
+
+  const step = (id) => [
+    { role: 'assistant', text, calls: [{ ...calls[0], id }], carry },
+    { role: 'tool', callId: id, text: `result ${id}` },
+  ];
+  const { history, functions } = native.prompt([user('Go'), ...step('1'), ...step('2')], tools);
+  const pieces = (result) => [thought, 'Look', { rawCall: 'as written', result, startsNewChunk: true }];
+  expect(history).toMatchObject([{ text: 'Go' }, { response: [...pieces('result 1'), ...pieces('result 2')] }]);
+  expect(functions.finish.params.properties).toEqual({
+    status: { enum: ['done', 'blocked'] },
+    notes: { oneOf: [{ type: 'null' }, { type: 'array', items: { type: 'string' } }] },
+  });
+});
