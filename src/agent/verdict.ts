@@ -21,7 +21,7 @@ export interface Terms {
 export type Verdict = Pick<EventOf<'end'>, 'outcome' | 'reason' | 'proof'>;
 
 function isKnown(comparison: Comparison, terms: Terms): boolean {
-  return terms.knownFailures || Boolean(terms.isExcused?.(comparison));
+  return terms.isExcused?.(comparison) ?? terms.knownFailures;
 }
 
 /** Red in a way that the task must mend: it broke the check, or was asked to make it pass. */

@@ -25,7 +25,8 @@ function printNextSteps(state: RunState, flags: Flags, canResume: boolean): void
 
 /** Holds a conversation on the terminal, and gives the exit code. */
 export async function hold(options: RunOptions, flags: Flags, opening: Opening): Promise<number> {
-  if (flags.branch !== undefined) throw new UsageError('--branch is for one unattended task. Use it with `belay run`.');
+  const unfit = (['branch', 'patch', 'summary'] as const).find((flag) => flags[flag] !== undefined);
+  if (unfit) throw new UsageError(`--${unfit} is for one unattended task. Use it with \`belay run\`.`);
   if (flags.apply) options.settings.autoApply = true;
   // In a conversation a change is applied after its receipt, where a conflict need not end anything.
   const { state, bySignal } = await converse({ ...options, deliver: undefined }, opening);

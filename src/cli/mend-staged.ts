@@ -78,7 +78,7 @@ export async function mendStaged(judgement: Judgement, given: RunOptions, flags:
       await session.close();
     }
   });
-  if (!receipt.applied) return receipt;
+  if (receipt.outcome !== 'verified') return receipt;
 
   // The fix's own files may bear on other checks. What the gate has just run is remembered.
   const { outcome, reason } = receiptOfJudgement(await judgeStaged(given, flags));
@@ -89,15 +89,19 @@ async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
   const { session, flags, signal } = mending;
   if (receipt.outcome !== 'verified') return withoutFix(receipt, mending);
   if (!receipt.files.length) {
-    say(flags, lines('warn', '! It passed on a second run of the same tree, so it is flaky. The commit goes on.'));
+    say(flags, lines('warn', '! It passed on a second run of the same tree, so it is flaky.'));
     return receipt;
   }
 
   const belay = belayCommand(flags);
   const diff = linesOfPatch(await session.patch());
   const rest = diff.length > MOST_DIFF_LINES ? lines('dim', `… \`${belay} diff ${receipt.run}\` shows the rest.`) : [];
-  const summary = [...lines('good', `✓ A fix passes the checks (${describeEffort(receipt)}).`)];
-  if (receipt.steps && receipt.summary) summary.push(...lines('plain', receipt.summary.trim(), '  '));
+  const summary = receipt.steps
+    ? [
+        ...lines('good', `✓ A fix passes the checks (${describeEffort(receipt)}).`),
+        ...lines('plain', receipt.summary.trim(), '  '),
+      ]
+    : lines('good', '✓ The checks’ own fix passes them. No model was asked.');
   say(flags, [...diff.slice(0, MOST_DIFF_LINES), ...rest, ...summary]);
 
   const obstacle = await obstacleTo(mending);

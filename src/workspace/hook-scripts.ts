@@ -54,12 +54,12 @@ export function hasHandOver(text: string): boolean {
 
 /** Husky's scripts need not be executable: it gives them to `sh -e`. */
 export function withHandOver(text: string, isHusky: boolean): string {
-  const shebang = /^#!.*\n/.exec(text)?.[0] ?? '';
+  const shebang = /^#![^\n]*\n/.exec(text)?.[0] ?? '';
   return `${shebang}${handOver(isHusky ? 'sh -e "$0"' : '"$0"')}${text.slice(shebang.length)}`;
 }
 
 export function withoutHandOver(text: string): string {
-  return text.replace(new RegExp(`^.*${MARK}.*\\n`, 'gm'), '');
+  return text.replace(new RegExp(`^.*${MARK}[^\\n]*\\n`, 'gm'), '');
 }
 
 export const EMPTY_SCRIPT = '#!/bin/sh\n';

@@ -28,6 +28,8 @@ export interface InstalledHook {
   shared?: string;
 }
 
+/** Without this file, the lines came with the project, and are not this clone's to take out. */
+const ATTACHED = 'attached';
 const SET_ASIDE = '.before-belay';
 const RUNS_SET_ASIDE = forwardingScript(`"\${0%/*}/pre-commit${SET_ASIDE}"`);
 
@@ -76,7 +78,6 @@ function attach({ file, beside }: InstalledHook): void {
   const isHusky = beside === 'husky';
   const stats = lstatSync(file, { throwIfNoEntry: false });
   const text = read(file);
-  if (hasHandOver(text)) return;
   if (!stats) {
     writeScript(file, withHandOver(EMPTY_SCRIPT, isHusky));
   } else if (stats.isFile() && (isHusky || (isShellScript(text) && stats.mode & 0o100))) {
@@ -130,7 +131,10 @@ export async function installHook(project: Project, launcher: string, apply: boo
   const dir = await hooksDir(project);
   const isOwn = [project.root, path.dirname(home)].some((folder) => isWithin(dir, folder));
   const place = isOwn ? placeIn(dir) : { file: path.join(await forwardTo(project, dir), 'pre-commit'), shared: dir };
-  attach(place);
+  if (!hasHandOver(read(place.file))) {
+    attach(place);
+    writeScript(path.join(home, ATTACHED), '', 0o644);
+  }
   writeScript(path.join(home, 'belay'), launcherScript(launcher));
   writeScript(path.join(home, 'pre-commit'), entryScript(apply));
   return place;
@@ -140,15 +144,14 @@ export async function installHook(project: Project, launcher: string, apply: boo
 export async function uninstallHook(project: Project): Promise<boolean> {
   const home = homeOf(project);
   await stopForwarding(project);
-  const wasInstalled = existsSync(home);
-  if (!wasInstalled) return false;
+  if (!existsSync(home)) return false;
   // A hook manager that came later may have moved the script, or sent git to another folder.
   const dirs = [await hooksDir(project), path.join(home, '../hooks')];
   const files = dirs.flatMap((dir) => [
     placeIn(dir).file,
     ...['', '.old'].map((end) => path.join(dir, `pre-commit${end}`)),
   ]);
-  for (const file of files) detach(file);
+  if (existsSync(path.join(home, ATTACHED))) for (const file of files) detach(file);
   rmSync(home, { recursive: true });
   return true;
 }

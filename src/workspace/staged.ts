@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { ServiceError, UsageError } from '../core/errors.ts';
 import { makePrivateDir } from '../store/files.ts';
 import { addFiles, differences, isRegular, treeEntries } from './entries.ts';
 import { ExitError, type Git, headOf, line, userGit } from './git.ts';
@@ -37,7 +37,13 @@ function indexFile({ root, gitDir }: Project): string {
 /** Git on the index that is being committed. No other child of Belay's is told of it. */
 export function committingGit(project: Project): Git {
   const git = userGit(project.root);
-  return (args, options) => git(args, { ...options, env: { GIT_INDEX_FILE: indexFile(project), ...options?.env } });
+  const index = indexFile(project);
+  return async (args, options) => {
+    // Git would write the file anew, and so leave a lock that stops every later command.
+    if (index.endsWith('.lock') && !existsSync(index))
+      throw new ServiceError('Git has given up this commit. Nothing was changed.');
+    return git(args, { ...options, env: { GIT_INDEX_FILE: index } });
+  };
 }
 
 /** Whether this is `git commit FILE`, whose index is thrown away afterwards. */

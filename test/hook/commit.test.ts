@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
@@ -188,7 +189,7 @@ test('with the model out of reach it fails like any hook; a fix that undoes the 
     (_, response) => void response.writeHead(401).end('{}'),
     [edit('state.txt', 'bad', 'ok'), done()],
   ]);
-  const fix = () => repo.belay(['fix', '--staged', '--apply'], { env: model.env });
+  const fix = () => repo.belay(['fix', '--staged', '--apply', '--allow', 'known-failures'], { env: model.env });
 
   const refused = await fix();
   expect(refused.exitCode).toBe(1);
@@ -214,4 +215,31 @@ test.for(['SIGINT', 'SIGKILL'])('%s in the middle of a repair loses nothing (P4)
   expect(existsSync(repo.path('.git/index.lock'))).toBe(false);
   repo.stage({ 'state.txt': state('ok by hand') });
   expect((await repo.sh('git commit -qm work')).exitCode).toBe(0);
+});
+
+test('where git alone is stopped during a repair, no lock is left and nothing is applied (P4)', async () => {
+  const repo = repository();
+  await repo.install({ apply: true });
+  const stopGit = async () => {
+    commit.kill('SIGTERM');
+    await once(commit, 'exit');
+    return [write('new.txt', 'new\n'), ...mend[0]];
+  };
+  await repo.useModel([stopGit]);
+  repo.write({ 'state.txt': state('bad', 'mine') });
+
+  const commit = repo.sh('exec git commit -qam work');
+  expect((await commit).all).toContain('Git has given up this commit');
+  expect(existsSync(repo.path('.git/index.lock'))).toBe(false);
+  expect(repo.git('status', '--short')).toBe(' M state.txt');
+});
+
+test('a build folder made from unstaged work is never taken for fresh', async () => {
+  const check = 'if [ state.txt -nt out/built ]; then cp state.txt out/built; fi; grep -q ^ok out/built';
+  const repo = repository({ '.agentrc': JSON.stringify({ checks: [check] }), '.gitignore': 'out\n', 'out/built': '' });
+  repo.stage({ 'state.txt': state('bad') });
+  // The first call leaves the staged file in the pooled tree, older than the build that follows.
+  await repo.belay(['fix', '--staged', '--check', 'true']);
+  repo.write({ 'state.txt': state('ok unstaged'), 'out/built': state('ok unstaged') });
+  expect((await repo.belay(['fix', '--staged'])).exitCode).toBe(1);
 });

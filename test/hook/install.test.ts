@@ -86,6 +86,9 @@ test('with husky a red commit stops, and the lines that are committed do nothing
 
   expect(repo.read('.husky/pre-commit')).not.toContain(repo.root);
   expect((await repo.sh('rm -r .git/belay && git commit -qm work')).all).toBe('other ran as pre-commit');
+  await repo.install();
+  await uninstallHook(await openProject(repo.root));
+  expect(repo.git('status', '--short')).toBe('');
 });
 
 test('finds node and the checks’ programs from a bare PATH, and never waits (P7)', async () => {
