@@ -64,6 +64,11 @@ function titleOf({ name }: Finding): string {
   return name.split(/ > |::/).at(-1) ?? name;
 }
 
+/** Runners number the cases of a table, as in `test_sum[args3-7]`, so one new case renames all that follow it. */
+function unnumbered(test: Finding): string {
+  return titleOf(test).replace(/(?<=[[-][a-z_]+|#|\bcase[ _]?)\d+/gi, '');
+}
+
 /** Of tests that no longer run, those that did not merely move or get a new name. */
 export function lessRenamed(vanished: Finding[], added: Finding[], patch: string): Finding[] {
   const lines = (sign: string) =>
@@ -74,6 +79,7 @@ export function lessRenamed(vanished: Finding[], added: Finding[], patch: string
     const declarations = removedLines.filter((line) => line.includes(titleOf(old)));
     const isHeir = (test: Finding) =>
       titleOf(test) === titleOf(old) ||
+      (test.file === old.file && unnumbered(test) === unnumbered(old)) ||
       declarations.some((line) => addedLines.has(line.replace(titleOf(old), () => titleOf(test))));
     const heir = [...unclaimed].find(isHeir);
     return !(heir && unclaimed.delete(heir));
