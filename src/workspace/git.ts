@@ -29,6 +29,11 @@ export class ExitError extends ServiceError {
   }
 }
 
+export function exitError(program: string, args: string[], stderr: string): ExitError {
+  const subcommand = args.find((word) => /^[a-z-]+$/.test(word) && !word.startsWith('-')) ?? '';
+  return new ExitError(`${program} ${subcommand}`.trim(), stderr);
+}
+
 /** A commit waits for a dozen of these, so they go through no library: loading one takes longer than they all do. */
 export function launch(program: string, args: string[], options: Launch): Promise<Buffer> {
   const { prefix = [], input, ...rest } = options;
@@ -48,8 +53,7 @@ export function launch(program: string, args: string[], options: Launch): Promis
     });
     child.on('close', (exitCode) => {
       if (exitCode === 0) return resolve(Buffer.concat(stdout));
-      const subcommand = args.find((word) => /^[a-z-]+$/.test(word) && !word.startsWith('-')) ?? '';
-      reject(new ExitError(`${program} ${subcommand}`.trim(), Buffer.concat(stderr).toString()));
+      reject(exitError(program, args, Buffer.concat(stderr).toString()));
     });
   });
 }

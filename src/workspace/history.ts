@@ -3,6 +3,7 @@ import { Blobs, CONFLICT, storeBlob } from './blobs.ts';
 import { type Difference, differences, type Entry, FILE, isSame, putEntries, treeEntries } from './entries.ts';
 import { unlessRefused } from './git.ts';
 import { type Name, parentsOf, toName, toText } from './names.ts';
+import { Recent } from './recent.ts';
 import { commitTree, ensureStore, rawGit, withScratch, writeTree } from './store.ts';
 import type { FileChange, History, Project } from './types.ts';
 
@@ -60,10 +61,21 @@ export async function openHistory(project: Project): Promise<History> {
 
   const list = async (commit: string) =>
     (await git(['ls-tree', '-r', '-z', '--name-only', commit])).toString().split('\0').slice(0, -1);
-  let listed: { commit: string; files: Promise<string[]> } | undefined;
+  // Every check, and each stage of a step, asks again about the same few trees.
+  const listings = new Recent<string[]>(2);
+  const comparisons = new Recent<FileChange[]>(8);
+  const contents = new Recent<Buffer | undefined>(16);
+  const trees = new Map<string, string>();
+  const treeOf = (id: string) => trees.get(id) ?? id;
 
   return {
-    changes: async (from, to) => (await differences(git, from, to)).map(describe),
+    note: ({ commit, tree }) => void trees.set(commit, tree),
+
+    async changes(from, to) {
+      if (treeOf(from) === treeOf(to)) return [];
+      const compare = async () => (await differences(git, from, to)).map(describe);
+      return comparisons.get(`${treeOf(from)} ${treeOf(to)}`, compare);
+    },
 
     async patch(from, to, { paths, context = 3, binary = false, renames = true } = {}) {
       if (paths?.length === 0) return Buffer.alloc(0);
@@ -76,19 +88,16 @@ export async function openHistory(project: Project): Promise<History> {
       return git(['diff-tree', '-r', ...format, from, to, '--', ...(paths ?? [])]);
     },
 
-    // Each check asks for the same tree's files again.
-    listFiles(commit) {
-      if (listed?.commit !== commit) listed = { commit, files: list(commit) };
-      return listed.files;
-    },
+    listFiles: (commit) => listings.get(treeOf(commit), () => list(commit)),
 
-    readFile: (commit, file) => unlessRefused(git(['cat-file', 'blob', `${commit}:${file}`])),
+    readFile: (commit, file) =>
+      contents.get(`${treeOf(commit)}:${file}`, () => unlessRefused(git(['cat-file', 'blob', `${commit}:${file}`]))),
 
     async graft(commit, paths) {
-      const trees = new Map<string, Map<Name, Entry>>();
+      const entries = new Map<string, Map<Name, Entry>>();
       const entryIn = async (tree: string, name: Name) => {
-        trees.set(tree, trees.get(tree) ?? (await treeEntries(git, tree)));
-        return trees.get(tree)?.get(name);
+        entries.set(tree, entries.get(tree) ?? (await treeEntries(git, tree)));
+        return entries.get(tree)?.get(name);
       };
       const edits: Edits = new Map();
       for (const [file, source] of paths) {

@@ -7,7 +7,7 @@ import { confinedPrefix, objectsPathInside } from '../sandbox/sandbox.ts';
 import type { SandboxSpec } from '../sandbox/types.ts';
 import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../store/files.ts';
 import { childrenOf, look } from './disk.ts';
-import { ExitError, type Git, type Launch, launch } from './git.ts';
+import { ExitError, type Git, launch } from './git.ts';
 import {
   coveredBy,
   exactPattern,
@@ -24,8 +24,9 @@ import { placePins } from './pins.ts';
 import { discard, handleTouched, type Role, type Slot } from './pool.ts';
 import { writePrivateGit } from './private-git.ts';
 import { storeDir } from './project.ts';
+import { ResidentShell } from './resident.ts';
 import { claimScrubbed, scrubArguments, scrubInBackground } from './scrub.ts';
-import { RAW_ATTRIBUTES, rawGit, rawLaunch } from './store.ts';
+import { RAW_ATTRIBUTES, rawLaunch } from './store.ts';
 import type { Survey } from './survey.ts';
 import type { Project } from './types.ts';
 
@@ -55,9 +56,10 @@ export class Tree {
   /** Paths that the sandbox fills in. They are no part of any commit. */
   private readonly foreign: Set<Name>;
   /** Reads the files, and may add to the user's objects. */
-  readonly reader: Git;
+  private readonly readingShell: ResidentShell;
+  readonly reader: Git = (args, options) => this.readingShell.run('git', args, options?.input);
   /** Writes the files, and can only read the user's objects. */
-  private readonly writer: Launch;
+  private readonly writer: ResidentShell;
   private readonly home: string;
   private readonly index: string;
   private queue: Promise<unknown> = Promise.resolve();
@@ -90,8 +92,10 @@ export class Tree {
         write: [path.dirname(this.index), write],
       });
     const place = { workTree: this.root, index: this.index, env: { GIT_DIR: this.gitDir } };
-    this.writer = rawLaunch(project, { ...place, prefix: confine(project.objects, this.root) });
-    this.reader = rawGit(project, { ...place, prefix: confine(this.root, project.objects) });
+    this.writer = new ResidentShell(rawLaunch(project, { ...place, prefix: confine(project.objects, this.root) }));
+    this.readingShell = new ResidentShell(
+      rawLaunch(project, { ...place, prefix: confine(this.root, project.objects) }),
+    );
   }
 
   private get gitDir(): string {
@@ -115,16 +119,16 @@ export class Tree {
 
   /** Runs a program that can write nothing but the tree. */
   private run(program: string, args: string[]): Promise<Buffer> {
-    return launch(program, args, this.writer);
+    return this.writer.run(program, args);
   }
 
   /** Runs such a program with names as its last arguments. With `read`, it sees that folder and none of git's. */
   async runOnEach(command: string[], names: Name[], read?: string): Promise<void> {
     if (!names.length) return;
-    const prefix = read
-      ? confinedPrefix(this.spec.confinement, { read: [read], write: [this.root] })
-      : this.writer.prefix;
-    await launch('xargs', ['-0', ...command], { ...this.writer, prefix, input: joinRecords(names) });
+    const [args, input] = [['-0', ...command], joinRecords(names)];
+    if (!read) return void (await this.writer.run('xargs', args, input));
+    const prefix = confinedPrefix(this.spec.confinement, { read: [read], write: [this.root] });
+    await launch('xargs', args, { ...this.writer.place, prefix, input });
   }
 
   /** Takes over the folder as the last run left it, or starts anew where that fails. */
@@ -140,6 +144,7 @@ export class Tree {
         if (!(error instanceof ExitError)) throw error;
       }
     }
+    this.writer.close();
     discard(project, this.home);
     this.writeRecord();
     await this.reset(commit);
@@ -163,10 +168,12 @@ export class Tree {
   /** Hands the tree back, once its sandbox is closed. */
   async retire(): Promise<void> {
     await this.queue;
+    this.writer.close();
+    this.readingShell.close();
     discard(this.source.project, this.spec.stateDir);
     // Only there is it certain that no command is left to write to the tree afterwards.
     const isQuiet = this.spec.confinement.kind === 'bubblewrap';
-    if (isQuiet && statSync(this.index).size > LARGE_INDEX_BYTES) scrubInBackground(this.home, this.writer);
+    if (isQuiet && statSync(this.index).size > LARGE_INDEX_BYTES) scrubInBackground(this.home, this.writer.place);
   }
 
   /** Pinned paths are in every commit and in the index, but git neither writes them nor looks at them. */

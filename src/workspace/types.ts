@@ -26,7 +26,9 @@ export interface FileChange {
 
 /** Reads and makes Belay's own commits. They hold files byte for byte, with no filter or line-ending conversion. */
 export interface History {
-  /** Takes commits or trees. A rename is a deletion and an addition. */
+  /** Lets what is known of a tree answer for a commit of it. */
+  note(snapshot: Snapshot): void;
+  /** Takes the ids of commits or trees, as do the others. A rename is a deletion and an addition. */
   changes(from: string, to: string): Promise<FileChange[]>;
   /** A unified diff that `git apply` takes. */
   patch(

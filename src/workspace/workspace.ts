@@ -7,7 +7,7 @@ import { checkerTreeOf } from './checker-tree.ts';
 import { rememberSecretNames } from './drift.ts';
 import { openHistory } from './history.ts';
 import { modelTreeOf } from './model-tree.ts';
-import { toText } from './names.ts';
+import { type Name, toText } from './names.ts';
 import { emptyTrash, type Role, takeSlot } from './pool.ts';
 import { listRefs } from './private-git.ts';
 import { standIn, takeSnapshot } from './snapshot.ts';
@@ -40,6 +40,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
   const opened: Promise<OpenTree>[] = [];
   let survey: Promise<Survey> | undefined;
   let latest: Promise<Snapshot> | undefined;
+  let gitSettings: Promise<[excludes: Name[], refs: Buffer]> | undefined;
   let model: Promise<ModelTree> | undefined;
   let checker: Promise<CheckerTree> | undefined;
 
@@ -59,6 +60,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     const taken = await (options.base
       ? standIn(project, slot, survey, options.base())
       : takeSnapshot(project, slot, survey));
+    history.note(taken);
     rememberSecretNames(project, (await survey).secrets);
     await keepRef(`snapshots/${taken.commit}`, taken.commit);
     return taken;
@@ -70,11 +72,8 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
   }
 
   async function makeTree(role: Role): Promise<OpenTree> {
-    const [prepared, excludes, refs] = await Promise.all([
-      latest ?? snapshot(),
-      outerExcludes(project),
-      listRefs(project),
-    ]);
+    gitSettings ??= Promise.all([outerExcludes(project), listRefs(project)]);
+    const [prepared, [excludes, refs]] = await Promise.all([latest ?? snapshot(), gitSettings]);
     const sandbox = { confinement, withheld, settings: options.sandbox };
     const tree = new Tree({ project, slot, survey: await lastSurvey(), excludes, refs, sandbox }, role);
     await tree.prepare(prepared.commit);
@@ -93,6 +92,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
 
     async keep(name, tree, parent) {
       const kept = await commitTree(project, tree, `Belay run ${run}: ${name}`, parent);
+      history.note(kept);
       await keepRef(name, kept.commit);
       return kept;
     },
