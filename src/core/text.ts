@@ -1,7 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 
 export function plural(count: number, noun: string, many = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : many}`;
+  // Not `toLocaleString`: loading a locale takes 10 ms, and every run would pay for it.
+  const digits = String(count).replace(/(?<!\.\d*)\B(?=(\d{3})+\b)/g, ',');
+  return `${digits} ${count === 1 ? noun : many}`;
 }
 
 /** "a, b, c and 4 more" */

@@ -34,7 +34,8 @@ function none(remedy: string): Confinement {
 
 /** Linux 5.11 lets ordinary users mount overlays. */
 function mayHaveOverlays(): boolean {
-  const isRecent = release().localeCompare('5.11', 'en', { numeric: true }) >= 0;
+  const [major = 0, minor = 0] = release().split(/\D/).map(Number);
+  const isRecent = major > 5 || (major === 5 && minor >= 11);
   return isRecent && ['unshare', 'nsenter', 'mount'].every(findProgram);
 }
 
