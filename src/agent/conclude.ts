@@ -28,6 +28,7 @@ export async function conclude(task: Task): Promise<Receipt> {
       await secure(task);
       task.record({ type: 'checked' });
     }
+    task.run.recorder.journal.flush();
     branch = await deliver(task);
   } catch (error) {
     const outcome = error instanceof ConflictError ? 'conflict' : 'error';
@@ -44,15 +45,14 @@ export async function conclude(task: Task): Promise<Receipt> {
 
 /** Every call has exactly one result. One that may have run is reported, never run again. */
 export function closeOpenCalls({ recorder }: Run): void {
-  const { events } = recorder.journal;
   for (const { id, name } of recorder.state.tasks.at(-1)?.openCalls ?? []) {
-    const began = events.findLast((event) => event.type === 'call' && event.id === id);
+    const began = recorder.history.latest.begun.find((call) => call.id === id);
     const [output, summary] = began ? [prompt('call-interrupted'), 'interrupted'] : [prompt('call-not-run'), 'not run'];
     recorder.record({
       type: 'tool',
       id,
       name,
-      title: began?.type === 'call' ? began.title : '',
+      title: began?.title ?? '',
       ok: false,
       output,
       summary,

@@ -1,27 +1,34 @@
 import path from 'node:path';
 import { prompt } from '../core/assets.ts';
 import type { Message, ToolSpec } from '../model/types.ts';
-import { foldedMessage } from './folded.ts';
-import { estimateTokens, messagesOf, stepsOf } from './history.ts';
 import { readInstructions } from './instructions.ts';
+import { estimateTokens } from './steps.ts';
 import type { Task } from './task.ts';
 import { specOf, toolsFor } from './tools/index.ts';
 
-const systemPrompts = new WeakMap<Task, string>();
+const systemPrompts = new WeakMap<Task, { message: Message; tokens: number }>();
 
 /** A fixed prefix, then history that only grows between folds, so that the provider's cache keeps hitting. */
-export function buildRequest(task: Task): { messages: Message[]; tools: ToolSpec[]; tokens: number } {
-  const { journal, state } = task.run.recorder;
-  const system = systemPrompts.get(task) ?? systemPrompt(task);
-  systemPrompts.set(task, system);
+export function buildRequest(task: Task): { messages: Message[]; tools: ToolSpec[] } {
+  return {
+    messages: [systemOf(task).message, ...task.run.recorder.history.messages()],
+    tools: toolsFor(task).map(specOf),
+  };
+}
 
-  const steps = stepsOf(journal.events);
-  const history = state.folded
-    ? [foldedMessage(journal.events), ...steps.slice(state.folded.through + 1).flatMap(messagesOf)]
-    : steps.flatMap(messagesOf);
-  const messages: Message[] = [{ role: 'system', text: system }, ...history];
-  const tools = toolsFor(task).map(specOf);
-  return { messages, tools, tokens: estimateTokens([messages, tools]) };
+/** The estimated size of the next request. */
+export function requestTokens(task: Task): number {
+  return systemOf(task).tokens + estimateTokens(toolsFor(task).map(specOf)) + task.run.recorder.history.tokens;
+}
+
+function systemOf(task: Task): { message: Message; tokens: number } {
+  let system = systemPrompts.get(task);
+  if (!system) {
+    const message: Message = { role: 'system', text: systemPrompt(task) };
+    system = { message, tokens: estimateTokens(message) };
+    systemPrompts.set(task, system);
+  }
+  return system;
 }
 
 function systemPrompt({ run }: Task): string {

@@ -1,5 +1,5 @@
-import { buildRequest } from './context.ts';
-import { estimateTokens, messagesOf, type Step, stepsOf } from './history.ts';
+import { requestTokens } from './context.ts';
+import { tokensOf } from './steps.ts';
 import type { Task } from './task.ts';
 
 const FIRST_BUDGET = 32_000;
@@ -12,33 +12,23 @@ const WIDENING = 1.5;
 
 /** Folds old steps, all at once, if the request has outgrown its budget. Says whether anything was folded. */
 export function foldHistory(task: Task, window = ASSUMED_WINDOW): boolean {
-  const { journal, state } = task.run.recorder;
-  const steps = stepsOf(journal.events);
-  const foldedThrough = state.folded?.through ?? 0;
+  const { history, state } = task.run.recorder;
   // Saving tokens must never cost the task: going back for folded text shows that the budget was too tight.
-  const wanted = (state.folded?.budget ?? FIRST_BUDGET) * (hasReread(steps, foldedThrough) ? WIDENING : 1);
+  const wanted = Math.max(state.folded?.budget ?? 0, FIRST_BUDGET) * (history.hasReread ? WIDENING : 1);
   const budget = Math.floor(Math.min(wanted, window * WINDOW_SHARE));
-  const { tokens } = buildRequest(task);
+  const tokens = requestTokens(task);
   if (tokens <= budget) return false;
 
-  const sizes = steps.map((step) => estimateTokens(messagesOf(step)));
   // The latest step always stays: the model has not seen its results yet.
-  let through = steps.length - 2;
-  for (let kept = sizes.at(-1) ?? 0; through > foldedThrough; through--) {
-    kept += sizes[through] ?? 0;
-    if (kept > budget * KEPT_SHARE) break;
-  }
-  const freed = sizes.slice(foldedThrough + 1, through + 1).reduce((sum, size) => sum + size, 0);
+  let kept = history.latest.tokens;
+  const last = history.steps.slice(0, -1).findLast((step) => {
+    kept += step.tokens;
+    return kept > budget * KEPT_SHARE;
+  });
+  const through = last?.number ?? 0;
+  const freed = tokensOf(history.steps.filter(({ number }) => number > 0 && number <= through));
   // Where pinned text fills the budget, small folds would only spoil the cache at every step.
   if (!freed || (freed < budget * KEPT_SHARE && tokens < window * WINDOW_SHARE)) return false;
   task.record({ type: 'fold', through, budget });
   return true;
-}
-
-function hasReread(steps: Step[], foldedThrough: number): boolean {
-  if (!foldedThrough) return false;
-  const reads = (some: Step[]) =>
-    some.flatMap(({ results }) => results.filter(({ name }) => name === 'read' || name === 'recall'));
-  const folded = new Set(reads(steps.slice(0, foldedThrough + 1)).map(({ output }) => output));
-  return reads(steps.slice(foldedThrough + 1)).some(({ name, output }) => name === 'recall' || folded.has(output));
 }

@@ -1,64 +1,75 @@
+import { createHash } from 'node:crypto';
 import { prompt } from '../core/assets.ts';
-import type { Plan, RunEvent } from '../core/events.ts';
+import type { EventOf, Plan } from '../core/events.ts';
 import { listSome, oneLine } from '../core/text.ts';
-import type { Message } from '../model/types.ts';
 import { describeChecks } from '../verify/describe.ts';
-import { estimateTokens, fromBelay, type Step, stepsOf } from './history.ts';
-import { foldEvents, headOf } from './state.ts';
+import { headOf, type TaskState } from './state.ts';
+import { estimateTokens, fromBelay, type Step } from './steps.ts';
 
 /** The parts of the budget that stubs and pinned reads may take. */
 const STUB_SHARE = 0.04;
 const READ_SHARE = 0.25;
+/** A file may be changed long after it was read, so the reads of this many are held, changed or not. */
+const MOST_READS = 64;
+const MOST_DIGESTS = 2000;
+/** Getting a shorter output again is no sign that it was missed. */
+const SHORTEST_REREAD = 200;
 
-const messages = new WeakMap<RunEvent, Message>();
+/** What is left of the folded steps. Only the user's words and the lessons grow with the run. */
+export class Folded {
+  readonly lessons: string[] = [];
+  private readonly usersWords: string[] = [];
+  private stubs: string[] = [];
+  private reads: EventOf<'tool'>[] = [];
+  private digests: string[] = [];
 
-/** What stands in for the folded steps. It rests only on events up to the fold, so it is the same in every request. */
-export function foldedMessage(all: readonly RunEvent[]): Message {
-  const index = all.findLastIndex(({ type }) => type === 'fold');
-  const fold = all[index];
-  if (fold?.type !== 'fold') throw new Error('Nothing is folded.');
-  const message = messages.get(fold) ?? {
-    role: 'user',
-    text: summarise(all.slice(0, index), fold.through, fold.budget),
-  };
-  messages.set(fold, message);
-  return message;
+  /** Takes in more steps, and gives the text that stands in for all of them until the next fold. */
+  add(steps: Step[], { through, budget }: EventOf<'fold'>, task?: TaskState): string {
+    const results = steps.flatMap((step) => step.results.filter(({ ok }) => ok));
+    const reads = [...this.reads, ...results.filter(({ name }) => name === 'read')];
+    const isLatest = (read: EventOf<'tool'>) => read === reads.findLast(({ title }) => title === read.title);
+    this.reads = reads.filter(isLatest).slice(-MOST_READS);
+    this.digests = [...this.digests, ...results.flatMap((result) => digestOf(result) ?? [])].slice(-MOST_DIGESTS);
+    this.stubs = newest([...this.stubs, ...steps.flatMap(stubsOf)], budget * STUB_SHARE);
+    this.usersWords.push(...steps.flatMap(({ said }) => said.flatMap(({ text, byUser }) => (byUser ? text : []))));
+    return [...this.usersWords, fromBelay(prompt('folded', { through })), ...this.notes(budget, task)].join('\n\n');
+  }
+
+  /** Whether a folded step had this very result. */
+  held(result: EventOf<'tool'>): boolean {
+    return this.digests.length > 0 && this.digests.includes(digestOf(result) ?? '');
+  }
+
+  private notes(budget: number, task?: TaskState): string[] {
+    const changed = (task && headOf(task)?.files) ?? [];
+    const isOfChangedFile = ({ title }: EventOf<'tool'>) => changed.some((file) => names(title, file));
+    const reads = this.reads.filter(isOfChangedFile).map(({ title, output }) => `${title}\n${output}`);
+    const sections = {
+      Steps: this.stubs.join('\n'),
+      Plan: task?.plan && describePlan(task.plan),
+      Lessons: this.lessons.map((lesson) => `- ${lesson}`).join('\n'),
+      'Files changed so far': listSome(changed, 50),
+      'Latest failure': describeChecks(task?.checks.filter(({ passed }) => !passed) ?? []),
+      'Latest reads of changed files (your later edits are not in them)': newest(reads, budget * READ_SHARE).join(
+        '\n\n',
+      ),
+    };
+    return Object.entries(sections).flatMap(([heading, text]) => (text ? `## ${heading}\n${text}` : []));
+  }
 }
 
-function summarise(events: RunEvent[], through: number, budget: number): string {
-  const steps = stepsOf(events).slice(0, through + 1);
-  const task = foldEvents(events).tasks.at(-1);
-  const lessons = events.flatMap((event) => (event.type === 'rollback' && event.lesson ? `- ${event.lesson}` : []));
-  const changed = (task && headOf(task)?.files) ?? [];
-  const failing = task?.checks.filter(({ passed }) => !passed) ?? [];
-
-  const sections = {
-    Steps: newest(steps.flatMap(stubsOf), budget * STUB_SHARE).join('\n'),
-    Plan: task?.plan && describePlan(task.plan),
-    Lessons: lessons.join('\n'),
-    'Files changed so far': listSome(changed, 50),
-    'Latest failure': describeChecks(failing),
-    'Latest reads of changed files (your later edits are not in them)': newest(
-      latestReads(steps, changed),
-      budget * READ_SHARE,
-    ).join('\n\n'),
-  };
-  const notes = Object.entries(sections).flatMap(([heading, text]) => (text ? `## ${heading}\n${text}` : []));
-  const usersWords = steps.flatMap(({ said }) => said.flatMap(({ text, byUser }) => (byUser ? text : [])));
-  return [...usersWords, fromBelay(prompt('folded', { through })), ...notes].join('\n\n');
+/** The model may write a path from the root, from `./`, or in full. */
+function names(title: string, file: string): boolean {
+  return title === file || (/^\.?\//.test(title) && title.endsWith(`/${file}`));
 }
 
-function stubsOf({ reply, results }: Step, number: number): string[] {
+function digestOf({ output }: EventOf<'tool'>): string | undefined {
+  return output.length < SHORTEST_REREAD ? undefined : createHash('sha256').update(output).digest('base64url');
+}
+
+function stubsOf({ number, reply, results }: Step): string[] {
   if (reply && !results.length) return [`${number}. you said: ${oneLine(reply.text, 300)}`];
   return results.map(({ name, title, summary }) => `${number}. ${name} ${oneLine(title, 80)}: ${oneLine(summary, 60)}`);
-}
-
-function latestReads(steps: Step[], changed: string[]): string[] {
-  const reads = steps.flatMap(({ results }) => results.filter(({ name, ok }) => name === 'read' && ok));
-  return changed.flatMap((file) => {
-    const read = reads.findLast(({ title }) => title === file || title.startsWith(`${file}:`));
-    return read ? `${read.title}\n${read.output}` : [];
-  });
 }
 
 /** As many from the end as fit. */

@@ -1,7 +1,8 @@
 import type { LiveEvent, RunEvent } from '../core/events.ts';
 import { Redactor } from '../core/redact.ts';
 import type { Journal } from '../store/journal.ts';
-import { foldEvents, nextState, type RunState } from './state.ts';
+import { History } from './history.ts';
+import { emptyState, nextState } from './state.ts';
 
 export type Listener = (event: RunEvent | LiveEvent) => void;
 
@@ -12,23 +13,28 @@ const EXACT_FIELDS = new Set(
   ),
 );
 
-/** The one door to the journal, the state and the screen. Nothing passes it unredacted. */
+/** These begin something, which must not happen off the record. Others can wait until the disk has room. */
+const BEGINNINGS: RunEvent['type'][] = ['task', 'resume', 'reply', 'call'];
+
+/** The one door to the journal, the state, the model's history and the screen. Nothing passes it unredacted. */
 export class Recorder {
   readonly redactor = new Redactor();
-  state: RunState;
+  readonly history = new History();
+  state = emptyState;
   private readonly listeners = new Set<Listener>();
 
   constructor(readonly journal: Journal) {
-    this.state = foldEvents(journal.events);
+    for (const event of journal.events()) this.take(event);
   }
 
   record<Event extends RunEvent>(event: Event): Event {
     const safe = this.redacted(event);
-    this.state = nextState(this.state, safe);
+    this.take(safe);
     try {
       this.journal.append(safe);
+    } catch (error) {
+      if (BEGINNINGS.includes(event.type)) throw error;
     } finally {
-      // On a full disk the user still hears how the task ended.
       for (const listener of this.listeners) listener(safe);
     }
     return safe;
@@ -42,6 +48,11 @@ export class Recorder {
   subscribe(listener: Listener): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
+  }
+
+  private take(event: RunEvent): void {
+    this.state = nextState(this.state, event);
+    this.history.add(event, this.state);
   }
 
   private redacted<Value>(value: Value): Value {

@@ -30,8 +30,9 @@ export class Session {
     return this.run.recorder.state;
   }
 
-  get events(): readonly RunEvent[] {
-    return this.run.recorder.journal.events;
+  /** Read back from the disk, as far as they are asked for. */
+  get events(): Iterable<RunEvent> {
+    return this.run.recorder.journal.events();
   }
 
   subscribe(listener: Listener): () => void {

@@ -13,9 +13,7 @@ const PLAN_AFTER = 15;
 const NOISE = /\d+\.\d+|\d+ ?m?s\b|\d\d:\d\d(:\d\d)?|\d{4,}|0x[\da-f]+/gi;
 
 export function stepResults(task: Task): EventOf<'tool'>[] {
-  const { events } = task.run.recorder.journal;
-  const step = events.slice(events.findLastIndex(({ type }) => type === 'reply'));
-  return step.filter((event) => event.type === 'tool');
+  return task.run.recorder.history.latest.results;
 }
 
 /** What a step came to: its tree and its results. Waiting for a background job comes to nothing. */

@@ -74,8 +74,10 @@ const noUsage: Usage = { input: 0, cached: 0, output: 0, cost: 0 };
 
 export const emptyState: RunState = { run: '', startedAt: '', tasks: [], usage: noUsage, contextTokens: 0, grants: [] };
 
-export function foldEvents(events: readonly RunEvent[]): RunState {
-  return events.reduce(nextState, emptyState);
+export function foldEvents(events: Iterable<RunEvent>): RunState {
+  let state = emptyState;
+  for (const event of events) state = nextState(state, event);
+  return state;
 }
 
 /** The run's state is this pure fold over its journal, and nothing else. */

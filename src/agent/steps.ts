@@ -5,27 +5,33 @@ import type { Message } from '../model/types.ts';
 
 /** One reply, its results, and all that was said before the next. Step 0 is what comes before the first reply. */
 export interface Step {
+  /** Counted over the whole run. */
+  number: number;
   reply?: EventOf<'reply'>;
+  begun: EventOf<'call'>[];
   results: EventOf<'tool'>[];
   said: { text: string; byUser: boolean }[];
+  /** The estimated size of its messages. */
+  tokens: number;
 }
 
-/** The conversation as the model sees it, counted over the whole run. */
-export function stepsOf(events: readonly RunEvent[]): Step[] {
-  let step: Step = { results: [], said: [] };
-  const steps = [step];
-  for (const event of events) {
-    if (event.type === 'reply') {
-      step = { reply: event, results: [], said: [] };
-      steps.push(step);
-    } else if (event.type === 'tool') {
-      step.results.push(event);
-    } else {
-      const text = wordsOf(event);
-      if (text) step.said.push({ text, byUser: event.type === 'task' || event.type === 'message' });
-    }
+export function newStep(number: number, reply?: EventOf<'reply'>): Step {
+  const step = { number, reply, begun: [], results: [], said: [], tokens: 0 };
+  return reply ? { ...step, tokens: estimateTokens(messagesOf(step)) } : step;
+}
+
+/** Adds whatever the model sees of an event that follows the step's reply. */
+export function addToStep(step: Step, event: RunEvent): void {
+  const text = wordsOf(event);
+  if (text) {
+    step.said.push({ text, byUser: event.type === 'task' || event.type === 'message' });
+    step.tokens += estimateTokens({ role: 'user', text });
+  } else if (event.type === 'tool') {
+    step.results.push(event);
+    step.tokens += estimateTokens(resultMessage(event));
+  } else if (event.type === 'call') {
+    step.begun.push(event);
   }
-  return steps;
 }
 
 function wordsOf(event: RunEvent): string | undefined {
@@ -55,10 +61,14 @@ export function fromBelay(text: string): string {
   return `[Belay] ${text}`;
 }
 
+function resultMessage({ id, output }: EventOf<'tool'>): Message {
+  return { role: 'tool', callId: id, text: output };
+}
+
 export function messagesOf({ reply, results, said }: Step): Message[] {
   const messages: Message[] = [];
   if (reply) messages.push({ role: 'assistant', text: reply.text, calls: reply.calls, carry: reply.carry });
-  for (const { id, output } of results) messages.push({ role: 'tool', callId: id, text: output });
+  messages.push(...results.map(resultMessage));
   if (said.length) messages.push({ role: 'user', text: said.map(({ text }) => text).join('\n\n') });
   return messages;
 }
@@ -66,4 +76,8 @@ export function messagesOf({ reply, results, said }: Step): Message[] {
 /** Four characters a token is near enough for code and English. A server's refusal corrects the rest. */
 export function estimateTokens(value: unknown): number {
   return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 4);
+}
+
+export function tokensOf(steps: readonly Step[]): number {
+  return steps.reduce((sum, { tokens }) => sum + tokens, 0);
 }

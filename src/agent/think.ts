@@ -2,7 +2,7 @@ import { ContextOverflow } from '../model/errors.ts';
 import type { Model, ModelReply } from '../model/types.ts';
 import { requireConfinement } from './approvals.ts';
 import { deliverNews } from './check-step.ts';
-import { buildRequest } from './context.ts';
+import { buildRequest, requestTokens } from './context.ts';
 import { foldHistory } from './fold.ts';
 import { assertWithinLimits } from './limits.ts';
 import type { Task } from './task.ts';
@@ -24,12 +24,11 @@ export async function think(task: Task): Promise<void> {
 
 async function request(task: Task, model: Model, window = model.contextWindow): Promise<ModelReply> {
   foldHistory(task, window);
-  const { messages, tools, tokens } = buildRequest(task);
+  const tokens = requestTokens(task);
   assertWithinLimits(task, tokens);
   try {
     return await model.reply({
-      messages,
-      tools,
+      ...buildRequest(task),
       signal: task.signal,
       onText: (text) => task.run.recorder.show({ type: 'text', text }),
       onNotice: (text) => task.notify(text),

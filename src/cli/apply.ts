@@ -1,6 +1,6 @@
 import { changeOf, commitMessageOf } from '../agent/deliver.ts';
 import { receiptOf } from '../agent/receipt.ts';
-import type { TaskState } from '../agent/state.ts';
+import type { RunState, TaskState } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { appliedNotes, lines } from '../report/lines.ts';
@@ -11,7 +11,7 @@ import { assertCommittable, branchChange, commitChange } from '../workspace/publ
 import type { Project } from '../workspace/types.ts';
 import type { Flags } from './flags.ts';
 import { projectOf } from './project.ts';
-import { changedTask, chooseRun, hasChange, mainTask, noteInJournal, type StoredRun } from './stored.ts';
+import { changedTask, chooseRun, hasChange, mainTask, noteInJournal } from './stored.ts';
 import { commandFor } from './unattended.ts';
 
 interface ApplyFlags extends Flags {
@@ -20,10 +20,10 @@ interface ApplyFlags extends Flags {
 }
 
 function chooseTask(project: Project, prefix: string | undefined, { commit, branch }: ApplyFlags) {
-  const isWorking = (run: StoredRun) => !mainTask(run)?.receipt && isLive(project.root, run.run);
+  const isWorking = (run: RunState) => !mainTask(run)?.receipt && isLive(project.root, run.run);
   // What is applied can still be committed.
   const passedOver = commit || branch !== undefined ? ['discarded'] : ['discarded', 'applied'];
-  const fits = (run: StoredRun) => hasChange(run) && !isWorking(run) && !passedOver.includes(mainTask(run)?.fate ?? '');
+  const fits = (run: RunState) => hasChange(run) && !isWorking(run) && !passedOver.includes(mainTask(run)?.fate ?? '');
   const stored = chooseRun(project, prefix, fits, 'There is no result to apply.');
   if (isWorking(stored)) throw new UsageError(`Run ${stored.run} is still working. Wait for it, or stop it first.`);
   return { run: stored.run, task: changedTask(stored) };

@@ -58,7 +58,8 @@ export async function mendStaged(judgement: Judgement, given: RunOptions, flags:
     person: hasTerminal() ? personAtTerminal : undefined,
     openModel: hasModel ? options.openModel : () => Promise.reject(new ServiceError(NO_MODEL)),
   });
-  if (flags.json) printJson(session.events[0]);
+  const [header] = session.events;
+  if (flags.json) printJson(header);
   else print(lines('dim', 'Belay is looking for a fix. Ctrl-C stops it, and changes nothing.'));
   session.subscribe((event) => {
     if (!isStored(event) || event.type === 'result') return;

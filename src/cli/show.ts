@@ -2,6 +2,7 @@ import { receiptOf } from '../agent/receipt.ts';
 import { lines, linesOf } from '../report/lines.ts';
 import { print, printJson } from '../report/print.ts';
 import { receiptLines } from '../report/receipt.ts';
+import { readJournal } from '../store/journal.ts';
 import { isLive } from '../store/runs.ts';
 import type { Flags } from './flags.ts';
 import { projectOf } from './project.ts';
@@ -10,12 +11,8 @@ import { printReceipt } from './unattended.ts';
 
 export async function show([prefix]: string[], flags: Flags): Promise<undefined> {
   const project = await projectOf(flags);
-  const { run, events, tasks } = chooseRun(
-    project,
-    prefix,
-    (each) => each.tasks.length > 0,
-    'There is no run to show.',
-  );
+  const { run, tasks } = chooseRun(project, prefix, (each) => each.tasks.length > 0, 'There is no run to show.');
+  const events = [...readJournal(project.root, run)];
   const last = tasks.at(-1);
   const final = last && receiptOf(run, last);
   if (flags.json) {
@@ -24,10 +21,11 @@ export async function show([prefix]: string[], flags: Flags): Promise<undefined>
     return;
   }
 
+  const finalResult = last?.receipt && events.findLast(({ type }) => type === 'result');
   for (const event of events) {
     if (event.type === 'task') print(lines('plain', event.text, '> '));
     else if (event.type !== 'result') print(linesOf(event));
-    else if (event !== last?.receipt) print([...receiptLines(event), ...lines('plain', '')]);
+    else if (event !== finalResult) print([...receiptLines(event), ...lines('plain', '')]);
   }
   if (!last?.receipt && isLive(project.root, run)) print(lines('dim', 'Still running.'));
   else if (final) printReceipt(final, last.refused, flags);

@@ -6,20 +6,15 @@ import { findRun, isLive, listRuns } from '../store/runs.ts';
 import { isApplied } from '../workspace/apply.ts';
 import type { Project } from '../workspace/types.ts';
 
-export interface StoredRun extends RunState {
-  events: RunEvent[];
-}
-
 /** A journal misses an apply or undo that was killed, or that happened while another process held it. */
 function withTrueFate(project: Project, run: string, task: TaskState): TaskState {
   if (isApplied(project, { run, task: task.number })) return { ...task, fate: 'applied' };
   return task.fate === 'applied' ? { ...task, fate: 'undone' } : task;
 }
 
-export function loadRun(project: Project, id: string): StoredRun {
-  const events = readJournal(project.root, id);
-  const state = foldEvents(events);
-  return { ...state, tasks: state.tasks.map((task) => withTrueFate(project, id, task)), run: id, events };
+export function loadRun(project: Project, id: string): RunState {
+  const state = foldEvents(readJournal(project.root, id));
+  return { ...state, tasks: state.tasks.map((task) => withTrueFate(project, id, task)), run: id };
 }
 
 /** Adds an event to a run's journal, unless a live process holds it. */
@@ -34,9 +29,9 @@ export function noteInJournal({ root }: Project, run: string, event: RunEvent): 
 export function chooseRun(
   project: Project,
   prefix: string | undefined,
-  fits: (run: StoredRun) => boolean,
+  fits: (run: RunState) => boolean,
   lack: string,
-): StoredRun {
+): RunState {
   if (prefix) return loadRun(project, findRun(project.root, prefix));
   for (const id of listRuns(project.root)) {
     const run = loadRun(project, id);

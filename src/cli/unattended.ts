@@ -31,7 +31,8 @@ export async function unattended(
 ): Promise<Receipt> {
   const session = new Session(options);
   const task = () => session.state.tasks.at(-1);
-  if (flags.json) printJson(session.events[0]);
+  const [header] = session.events;
+  if (flags.json) printJson(header);
   session.subscribe((event) => {
     if (!isStored(event)) return;
     if (flags.json) printJson(event);

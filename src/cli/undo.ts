@@ -1,4 +1,5 @@
 import { changeOf } from '../agent/deliver.ts';
+import type { RunState } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import { listSome } from '../core/text.ts';
 import { lines } from '../report/lines.ts';
@@ -6,10 +7,10 @@ import { print, printJson } from '../report/print.ts';
 import { undoChange } from '../workspace/apply.ts';
 import type { Flags } from './flags.ts';
 import { projectOf } from './project.ts';
-import { chooseRun, mainTask, noteInJournal, type StoredRun } from './stored.ts';
+import { chooseRun, mainTask, noteInJournal } from './stored.ts';
 import { commandFor } from './unattended.ts';
 
-function lastApplied({ tasks }: StoredRun) {
+function lastApplied({ tasks }: RunState) {
   return tasks.findLast(({ fate }) => fate === 'applied');
 }
 

@@ -38,7 +38,7 @@ function placeholderOf({ isOnTask, isPlanning }: Conversation): string {
 }
 
 function expand({ app, current }: Conversation): void {
-  const calls = (current?.events ?? []).filter((event) => event.type === 'tool').slice(-EXPANDED_CALLS);
+  const calls = [...(current?.events ?? [])].filter((event) => event.type === 'tool').slice(-EXPANDED_CALLS);
   if (!calls.length) return;
   void app.page({
     noun: 'call',

@@ -11,7 +11,9 @@ import { guideSetup } from './setup.ts';
 /** How much of a stored conversation is printed again. */
 const REPLAYED_EVENTS = 400;
 
-export function replay({ app, transcript }: Conversation, { events, state }: Session): void {
+export function replay({ app, transcript }: Conversation, session: Session): void {
+  const { state } = session;
+  const events = [...session.events];
   const isCut = events.length > REPLAYED_EVENTS;
   app.say(`Conversation ${state.run}${isCut ? `, its last part. \`belay show ${state.run}\` has all of it.` : '.'}`);
   for (const event of events.slice(-REPLAYED_EVENTS)) {
