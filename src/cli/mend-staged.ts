@@ -34,6 +34,11 @@ function say({ json }: Flags, text: Line[]): void {
   print(text, json ? process.stderr : process.stdout);
 }
 
+function stopLines(reasons: string[]): Line[] {
+  const why = reasons.flatMap((reason) => lines('plain', reason, '  '));
+  return [...lines('bad', '✗ Belay stopped the commit.'), ...why, ...lines('dim', WAY_OUT, '  ')];
+}
+
 /** The failures have been shown, and a fix is shown as a diff, so only the model's steps are news. */
 function progressOf(event: RunEvent): Line[] {
   if (event.type === 'start' || (event.type === 'checks' && event.stage !== 'step')) return [];
@@ -45,10 +50,7 @@ export async function mendStaged(judgement: Judgement, given: RunOptions, flags:
   const hasModel = isModelConfigured(given.settings);
   const broken = judgement.rulings.filter((ruling) => ruling.broken.length);
   if (!broken.some(({ check }) => hasModel || check.fix)) {
-    say(flags, [
-      ...lines('bad', '✗ Belay stopped the commit.'),
-      ...lines('dim', `${hasModel ? '' : `${NO_MODEL}\n`}${WAY_OUT}`, '  '),
-    ]);
+    say(flags, stopLines(hasModel ? [] : [NO_MODEL]));
     return receiptOfJudgement(judgement);
   }
 
@@ -83,7 +85,9 @@ export async function mendStaged(judgement: Judgement, given: RunOptions, flags:
 
   // The fix's own files may bear on other checks. What the gate has just run is remembered.
   const { outcome, reason } = receiptOfJudgement(await judgeStaged(given, flags));
-  return outcome === 'verified' ? receipt : { ...receipt, outcome, reason, proof: null };
+  if (outcome === 'verified') return receipt;
+  say(flags, stopLines([]));
+  return { ...receipt, outcome, reason, proof: null };
 }
 
 async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
@@ -140,9 +144,7 @@ function withoutFix(receipt: Receipt, { judgement, session, flags }: Mending): R
   const refused = session.state.tasks.at(-1)?.refused ?? [];
   const isWorthGoingOn = receipt.steps > 0 && (files.length > 0 || refused.length > 0);
   say(flags, [
-    ...lines('bad', '✗ Belay stopped the commit, and has no verified fix.'),
-    ...lines('plain', reason, '  '),
-    ...lines('dim', WAY_OUT, '  '),
+    ...stopLines([`There is no verified fix. ${reason}`]),
     ...(isWorthGoingOn ? nextLines(nextSteps(receipt, { belay: belayCommand(flags), refused })) : []),
   ]);
   // Out of a model's reach it is a hook like any other: the checks failed.

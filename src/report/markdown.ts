@@ -5,7 +5,7 @@ import { describeEffort } from './receipt.ts';
 
 /** Together these keep the page within the 65,536 characters of a pull request's description. */
 const MOST_ITEMS = 20;
-const MOST_ITEM_CHARACTERS = 500;
+const MOST_ITEM_CHARACTERS = 350;
 const MOST_PROSE_CHARACTERS = 4000;
 const MOST_FAILURES = 5;
 
