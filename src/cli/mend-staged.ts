@@ -21,6 +21,7 @@ import { isStored } from './unattended.ts';
 
 const NO_MODEL = 'No model is configured, so none was asked for a fix.';
 const WAY_OUT = 'Mend that and commit again, or skip the checks once with `git commit --no-verify`.';
+const UNDOES_ALL = 'It undoes all that you staged, which leaves nothing to commit.';
 const MOST_DIFF_LINES = 200;
 
 interface Mending {
@@ -37,6 +38,15 @@ function say({ json }: Flags, text: Line[]): void {
 function stopLines(reasons: string[]): Line[] {
   const why = reasons.flatMap((reason) => lines('plain', reason, '  '));
   return [...lines('bad', '✗ Belay stopped the commit.'), ...why, ...lines('dim', WAY_OUT, '  ')];
+}
+
+function fixLines(receipt: Receipt, patch: string, belay: string): Line[] {
+  const diff = linesOfPatch(patch);
+  const rest = diff.length > MOST_DIFF_LINES ? lines('dim', `… \`${belay} diff ${receipt.run}\` shows the rest.`) : [];
+  const shown = [...diff.slice(0, MOST_DIFF_LINES), ...rest];
+  if (!receipt.steps) return [...shown, ...lines('good', '✓ The checks’ own fix passes them. No model was asked.')];
+  const headline = lines('good', `✓ A fix passes the checks (${describeEffort(receipt)}).`);
+  return [...shown, ...headline, ...lines('plain', receipt.summary.trim(), '  ')];
 }
 
 /** The failures have been shown, and a fix is shown as a diff, so only the model's steps are news. */
@@ -99,16 +109,7 @@ async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
   }
 
   const belay = belayCommand(flags);
-  const diff = linesOfPatch(await session.patch());
-  const rest = diff.length > MOST_DIFF_LINES ? lines('dim', `… \`${belay} diff ${receipt.run}\` shows the rest.`) : [];
-  const summary = receipt.steps
-    ? [
-        ...lines('good', `✓ A fix passes the checks (${describeEffort(receipt)}).`),
-        ...lines('plain', receipt.summary.trim(), '  '),
-      ]
-    : lines('good', '✓ The checks’ own fix passes them. No model was asked.');
-  say(flags, [...diff.slice(0, MOST_DIFF_LINES), ...rest, ...summary]);
-
+  say(flags, fixLines(receipt, await session.patch(), belay));
   const obstacle = await obstacleTo(mending);
   const isWanted = !obstacle && (flags.apply || (hasTerminal() && (await confirm('Add it to the commit?', signal))));
   if (isWanted && !signal.aborted) {
@@ -123,7 +124,7 @@ async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
   const reason = `The fix is not applied. ${obstacle ?? ''}`.trim();
   const next = nextLines([
     [`${belay} apply ${receipt.run}`, 'put it in your files and stage it'],
-    commitAgain(session.options.project, mending.judgement, receipt.files),
+    ...(obstacle === UNDOES_ALL ? [] : [commitAgain(session.options.project, mending.judgement, receipt.files)]),
   ]);
   say(flags, [...lines('warn', '■ Belay stopped the commit.'), ...lines('plain', reason, '  '), ...next]);
   return { ...receipt, outcome: signal.aborted ? 'interrupted' : 'blocked', reason };
@@ -133,7 +134,7 @@ async function settle(receipt: Receipt, mending: Mending): Promise<Receipt> {
 async function obstacleTo({ judgement, session }: Mending): Promise<string | undefined> {
   const { project } = session.options;
   const fixed = session.state.tasks.at(-1)?.checkpoints.at(-1)?.tree;
-  if (fixed === (await judgement.headSnapshot())?.tree) return 'It undoes all that you staged.';
+  if (fixed === (await judgement.headSnapshot())?.tree) return UNDOES_ALL;
   if (isPartialCommit(project)) return 'Git cannot add to a commit of named files.';
   if (isWorkSetAside(project)) return 'Your hook manager may have set unstaged work aside.';
   return undefined;
