@@ -57,6 +57,8 @@ export interface SandboxFiles {
   read(path: string, range?: { start: number; length: number }): Promise<Buffer>;
   /** Makes missing folders, and keeps an existing file's mode. */
   write(path: string, content: Uint8Array): Promise<void>;
+  /** Sets when each file was last changed, in milliseconds. It passes over those that it cannot. */
+  date(dates: [path: string, modified: number][]): Promise<void>;
 }
 
 /** One tree's confinement. It lives as long as the run, so a server started by one command answers the next. */

@@ -11,6 +11,8 @@ import type { Project } from './types.ts';
 /** A file of the user's. Without `permissions` it is new, and gets what their umask gives. */
 export interface Version extends Entry {
   permissions?: number;
+  /** When it was last changed, in milliseconds. Without it, the file gets the time of writing. */
+  modified?: number;
 }
 
 /** One path's part in an apply or an undo. */
@@ -36,7 +38,8 @@ export function versionOnDisk(project: Project, name: Name, backup?: Blobs): Ver
   const content = contentOf(onDisk(project.root, name), stats);
   const id = backup ? backup.add(content) : blobId(project, content);
   if (stats.isSymbolicLink()) return { mode: SYMLINK, id };
-  return { mode: stats.mode & 0o100 ? EXECUTABLE : FILE, id, permissions: stats.mode & 0o7777 };
+  const mode = stats.mode & 0o100 ? EXECUTABLE : FILE;
+  return { mode, id, permissions: stats.mode & 0o7777, modified: stats.mtimeMs };
 }
 
 export function foldersAbove(project: Project, names: Name[]): Folders {
@@ -77,6 +80,7 @@ function replaceFile(project: Project, name: Name, version: Version, content: Bu
     const fresh = version.mode === EXECUTABLE ? 0o777 : 0o666;
     fs.writeFileSync(draft, content, { flag: 'wx', mode: version.permissions ?? fresh });
     if (version.permissions !== undefined) fs.chmodSync(draft, version.permissions);
+    if (version.modified !== undefined) fs.utimesSync(draft, new Date(), new Date(Math.floor(version.modified)));
   }
   // Root in a container would otherwise take over the files of whoever mounted the checkout.
   const old = look(project.root, name);

@@ -1,4 +1,5 @@
 import type { Sandbox } from '../sandbox/types.ts';
+import { copyDates } from './dates.ts';
 import { isStorable, look } from './disk.ts';
 import { addFiles, putEntries, removalsOf, treeEntries } from './entries.ts';
 import { editTree } from './history.ts';
@@ -49,7 +50,10 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
 
   async function reset(target: string): Promise<void> {
     indexed = undefined;
+    // An edit that is taken back needs a new date, or a build would miss it. Only a file that returns has its own.
+    const absent = tree.untracked.filter((name) => !look(tree.root, name));
     await tree.reset(target);
+    await copyDates(tree, sandbox, absent);
   }
 
   async function restoreAll(commit: string): Promise<void> {
@@ -71,6 +75,7 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
     sandbox,
     start: (commit) =>
       tree.use(async () => {
+        if (isUntouched) await copyDates(tree, sandbox, tree.untracked);
         if (!isUntouched || commit !== prepared.commit) {
           await restoreAll(commit);
           tree.moveHead(commit);

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { messageOf, ServiceError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { type Blobs, CONFLICT } from './blobs.ts';
@@ -53,6 +54,22 @@ function backUp(project: Project, name: Name, blobs: Blobs): Version | undefined
   }
 }
 
+/** A file that only moves keeps its date and permissions, as with `mv`. Among identical files, its name tells which. */
+function withMovesKept(steps: Step[]): Step[] {
+  const keysOf = (name: Name, { mode, id }: Version) => [`${mode} ${id} ${path.basename(name)}`, `${mode} ${id}`];
+  const removed = new Map(
+    steps.flatMap(({ name, before, after }) =>
+      before && !after ? keysOf(name, before).map((key) => [key, before] as const) : [],
+    ),
+  );
+  return steps.map((step) => {
+    const { name, before, after } = step;
+    if (before || !after || after.modified !== undefined) return step;
+    const origins = keysOf(name, after).map((key) => removed.get(key));
+    return { name, after: origins.find(Boolean) ?? after };
+  });
+}
+
 /** Merges a change with the checkout as it is now. It only reads the checkout, and backs up what it reads. */
 export async function planSteps(project: Project, change: Step[], blobs: Blobs) {
   for (const step of change) assertWritable(step);
@@ -70,10 +87,12 @@ export async function planSteps(project: Project, change: Step[], blobs: Blobs) 
     if (result === CONFLICT || (result && isInTheWay(project.root, name, removed))) {
       conflicts.push(toText(name));
     } else if (!isSame(result, current)) {
-      const version = result && { ...result, permissions: permissionsFor(result, current, wanted) };
+      // New content under an old date would pass for already built, so only a file that returns has its date back.
+      const modified = current ? undefined : after?.modified;
+      const version = result && { ...result, permissions: permissionsFor(result, current, wanted), modified };
       steps.push({ name, before: current, after: version });
       if (!isSame(result, after)) merged.push(toText(name));
     }
   }
-  return { steps, merged, conflicts };
+  return { steps: withMovesKept(steps), merged, conflicts };
 }

@@ -53,6 +53,7 @@ export class Tree {
   readonly root: string;
   readonly spec: SandboxSpec;
   readonly pins: Map<Name, Pin>;
+  readonly untracked: Name[];
   /** Paths that the sandbox fills in. They are no part of any commit. */
   private readonly foreign: Set<Name>;
   /** Reads the files, and may add to the user's objects. */
@@ -73,6 +74,7 @@ export class Tree {
     this.root = path.join(this.home, 'tree');
     this.index = path.join(this.home, 'index/index');
     this.pins = survey.pins;
+    this.untracked = survey.untracked;
     this.foreign = new Set([...survey.pins.keys(), ...[...survey.provided, ...survey.secrets].map(toName)]);
     const { readOnly, copied } = placePins(survey.pins, sandbox.confinement);
     this.spec = {

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -7,11 +7,11 @@ import { runDir } from '../../src/store/paths.ts';
 import { applyChange, isApplied, undoChange } from '../../src/workspace/apply.ts';
 import { makeProject } from '../support/project.ts';
 import { tempDir } from '../support/temp.ts';
-import { asUser, begin, changeBy, listing, open, tenLines } from './support.ts';
+import { asUser, begin, changeBy, listing, open, replaceIn, tenLines } from './support.ts';
 
 test('merges with edits to other lines, leaves the index alone, and undoes around later edits (W2)', async () => {
   const user = makeProject({ 'a.txt': tenLines });
-  const { project, change } = await changeBy(user, `perl -pi -e 's/one/ONE/' a.txt; echo {} > package-lock.json`);
+  const { project, change } = await changeBy(user, `${replaceIn('a.txt', 'one', 'ONE')}; echo {} > package-lock.json`);
   user.write({ 'a.txt': tenLines.replace('ten', 'TEN') });
   const index = user.fingerprint()['.git/index'];
 
@@ -49,11 +49,11 @@ test('says whether the checkout is the checked tree, whatever file differs', asy
 
 test('writes nothing when anything of the user’s is in the way (W3, W9)', async () => {
   const user = makeProject({ 'a.txt': 'a\n', 'same.txt': tenLines, 'old.txt': 'old\n', 'lib/x.txt': 'x\n' });
-  const script = `echo A > a.txt; perl -pi -e 's/one/ONE/' same.txt; rm old.txt; echo new | tee new.txt lib/new.txt`;
+  const script = `echo A > a.txt; ${replaceIn('same.txt', 'one', 'ONE')}; rm old.txt; echo new | tee new.txt lib/new.txt`;
   const { project, change } = await changeBy(user, script);
   const outside = tempDir();
   const obstacles = [
-    ['same.txt', `perl -pi -e 's/one/uno/' same.txt`],
+    ['same.txt', replaceIn('same.txt', 'one', 'uno')],
     ['same.txt', 'rm same.txt'],
     ['old.txt', 'echo edited > old.txt'],
     ['new.txt', 'echo untracked > new.txt'],
@@ -215,4 +215,22 @@ test('apply gives the result, and undo then gives back what was there', async ()
     expect(listing(user.root)).toEqual(before);
   });
   await fc.assert(holds, { seed: 7, numRuns: Number(process.env.PROPERTY_RUNS ?? 15) });
+});
+
+test('files keep their dates: for the model, after a rollback, when moved, and when undo brings them back', async () => {
+  const user = makeProject({ 'a.jpg': 'same', 'b.jpg': 'same', 'notes.txt': 'old' }, { git: false });
+  asUser(user, 'touch -t 201906150000 a.jpg notes.txt; touch -t 202106150000 b.jpg; chmod 600 a.jpg');
+  const yearOf = (file) => statSync(user.path(file)).mtime.getFullYear();
+  const { project, base, tree, sh, finish } = await begin(user.root);
+  await sh('rm b.jpg');
+  await tree.restore(base.commit);
+  await sh('for f in *.jpg; do y=$(date -r $f +%Y); mkdir -p $y; mv $f $y; done; echo new > notes.txt');
+  const change = await finish();
+
+  await applyChange(project, change);
+  expect(['2019/a.jpg', '2021/b.jpg'].map(yearOf)).toEqual([2019, 2021]);
+  expect(statSync(user.path('2019/a.jpg')).mode & 0o777).toBe(0o600);
+  await undoChange(project, change);
+  expect(['a.jpg', 'b.jpg'].map(yearOf)).toEqual([2019, 2021]);
+  expect(yearOf('notes.txt')).toBeGreaterThan(2021);
 });

@@ -85,3 +85,6 @@ export function listing(root, folder = '') {
   });
   return Object.assign({}, ...entries);
 }
+
+/** A command that edits a file in place, spelled for both GNU's sed and BSD's. */
+export const replaceIn = (file, old, text) => `sed -i.old 's/${old}/${text}/' ${file}; rm ${file}.old`;

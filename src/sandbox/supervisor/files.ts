@@ -66,6 +66,10 @@ export async function write(file: string, content: Uint8Array): Promise<void> {
   await fs.writeFile(file, content, { flag: O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK });
 }
 
+export async function date(dates: [string, number][]): Promise<void> {
+  await Promise.allSettled(dates.map(([file, modified]) => fs.lutimes(file, new Date(), new Date(modified))));
+}
+
 export async function link(links: [string, string][]): Promise<void> {
   await Promise.allSettled(
     links.map(async ([file, target]) => {
