@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { canConfine } from '../support/programs.ts';
 import { launcher, makeProject, scriptedModel } from '../support/project.ts';
 import { done, shell } from '../support/scripted-server.js';
-import { asUser, listing, tenLines } from '../workspace/support.ts';
+import { asUser, listing, replaceIn, tenLines } from '../workspace/support.ts';
 
 const grants = canConfine ? [] : ['--allow', 'unconfined'];
 
@@ -27,7 +27,7 @@ async function onTerminal(user, args) {
 
 test('diff, apply, undo and clean follow a result from start to end (W2, W3)', async () => {
   const user = makeProject({ 'a.txt': tenLines });
-  const script = `perl -pi -e 's/one/\\e[2JONE/' a.txt; printf '\\0\\377' > blob.bin; echo {} > package-lock.json`;
+  const script = `${replaceIn('a.txt', 'one', '\x1b[2JONE')}; printf '\\0\\377' > blob.bin; echo {} > package-lock.json`;
   const { run } = (await user.run([shell(script), done('Shout.')])).receipt;
 
   const shown = await onTerminal(user, ['diff']);

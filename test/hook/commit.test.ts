@@ -139,7 +139,7 @@ test('judges filtered files as a checkout writes them, and stages a fix as git w
 });
 
 test('a formatter’s own fix comes before any model, and touches only the commit’s files', async () => {
-  const tidy = { command: "! grep -l ' $' *.txt", fix: "perl -pi -e 's/ +$//' {files}", kind: 'format' };
+  const tidy = { command: "! grep -l ' $' *.txt", fix: "sed -i.old 's/ *$//' {files} && rm *.old", kind: 'format' };
   const repo = repository({ '.agentrc': JSON.stringify({ checks: [tidy] }), 'old.txt': 'untidy on HEAD \n' });
   await repo.install({ apply: true });
   const model = await repo.useModel([done()]);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { ConflictError } from '../../src/core/errors.ts';
 import { assertBranchFree, branchChange, commitChange } from '../../src/workspace/publish.ts';
 import { makeProject } from '../support/project.ts';
-import { asUser, changeBy, tenLines } from './support.ts';
+import { asUser, changeBy, replaceIn, tenLines } from './support.ts';
 
 const IDENTITY = 'git config user.name Committer; git config user.email committer@example.com';
 
@@ -10,13 +10,13 @@ function halfStagedProject() {
   const user = makeProject({ 'a.txt': tenLines, 'b.txt': 'b\n', 'old.txt': 'old\n' });
   asUser(
     user,
-    `perl -pi -e 's/five/staged/' a.txt; echo staged > b.txt; git add .
-     perl -pi -e 's/ten/unstaged/' a.txt; echo untracked > notes.txt`,
+    `${replaceIn('a.txt', 'five', 'staged')}; echo staged > b.txt; git add .
+     ${replaceIn('a.txt', 'ten', 'unstaged')}; echo untracked > notes.txt`,
   );
   return user;
 }
 
-const editFirstLine = `perl -pi -e 's/one/ONE/' a.txt; echo new > new.txt; rm old.txt`;
+const editFirstLine = `${replaceIn('a.txt', 'one', 'ONE')}; echo new > new.txt; rm old.txt`;
 
 test('commits the change alone, with the user’s identity, hooks and signing', async () => {
   const user = halfStagedProject();
@@ -80,7 +80,7 @@ test('a branch is HEAD and the change, in a shallow, detached clone with no iden
 
 test('a change that builds on uncommitted lines is neither committed nor branched', async () => {
   const user = halfStagedProject();
-  const { project, change } = await changeBy(user, `perl -pi -e 's/unstaged/changed/' a.txt`);
+  const { project, change } = await changeBy(user, replaceIn('a.txt', 'unstaged', 'changed'));
   const before = user.fingerprint();
   await expect(commitChange(project, change, 'Change')).rejects.toThrow(ConflictError);
   await expect(branchChange(project, change, 'fix', 'Change')).rejects.toThrow('builds on uncommitted work');

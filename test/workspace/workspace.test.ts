@@ -6,7 +6,7 @@ import { openProject } from '../../src/workspace/project.ts';
 import { needs } from '../support/programs.ts';
 import { makeProject } from '../support/project.ts';
 import { tempDir } from '../support/temp.ts';
-import { asUser, begin, changeBy, inside, listing, open, tenLines } from './support.ts';
+import { asUser, begin, changeBy, inside, listing, open, replaceIn, tenLines } from './support.ts';
 
 const unconfined = { kind: 'none', overlays: false };
 
@@ -125,7 +125,7 @@ test('the checker has only the commit, the user’s ignored files, caches and wh
 test('a later task starts from the user’s new edits, with unapplied work carried over', async () => {
   const user = makeProject({ 'a.txt': tenLines, 'b.txt': 'b\n' });
   const { workspace, history, base, tree, sh } = await begin(user.root);
-  await sh(`perl -pi -e 's/one/ONE/' a.txt; echo model > b.txt; mkdir c; echo model > c/d.txt`);
+  await sh(`${replaceIn('a.txt', 'one', 'ONE')}; echo model > b.txt; mkdir c; echo model > c/d.txt`);
   const first = await workspace.keep('1', (await tree.capture()).tree, base.commit);
   user.write({ 'a.txt': tenLines.replace('ten', 'TEN'), 'b.txt': 'user\n', c: 'user\n' });
 
@@ -142,7 +142,7 @@ describe('the pool', () => {
     const user = makeProject({ 'a.txt': tenLines });
     const runs = await Promise.all([begin(user.root), begin(user.root)]);
     const words = ['one', 'ten'];
-    await Promise.all(runs.map(({ sh }, at) => sh(`perl -pi -e 's/${words[at]}/changed/' a.txt; touch from${at}`)));
+    await Promise.all(runs.map(({ sh }, at) => sh(`${replaceIn('a.txt', words[at], 'changed')}; touch from${at}`)));
     expect(await runs[0].changedPaths()).toEqual(['a.txt', 'from0']);
     const changes = await Promise.all(runs.map(({ finish }) => finish()));
     await Promise.all(changes.map((change) => applyChange(runs[0].project, change)));
