@@ -7,6 +7,7 @@ import { print } from '../report/print.ts';
 import { nextLines } from '../report/receipt.ts';
 import { converse, type Opening } from '../ui/open.ts';
 import type { Flags } from './flags.ts';
+import { trimStoredRuns } from './keep.ts';
 import { commandFor } from './unattended.ts';
 import { wire } from './wire.ts';
 
@@ -32,6 +33,7 @@ export async function hold(options: RunOptions, flags: Flags, opening: Opening):
   const { state, bySignal } = await converse({ ...options, deliver: undefined }, opening);
   const isDemo = opening.kind === 'demo';
   printNextSteps(state, flags, !isDemo);
+  await trimStoredRuns(options.project);
   if (bySignal) return exitCodes.interrupted;
   return isDemo ? exitCodes[state.tasks[0]?.receipt?.outcome ?? 'interrupted'] : 0;
 }

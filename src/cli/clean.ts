@@ -1,36 +1,16 @@
-import { statSync } from 'node:fs';
-import { BelayError, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { listSome, plural } from '../core/text.ts';
 import { lines } from '../report/lines.ts';
 import { print } from '../report/print.ts';
-import { journalFile } from '../store/journal.ts';
 import { findRun, isLive, listRuns } from '../store/runs.ts';
 import { removeIdleTrees, removeRuns } from '../workspace/clean.ts';
 import type { Project } from '../workspace/types.ts';
 import type { Flags } from './flags.ts';
+import { whyKept } from './keep.ts';
 import { projectOf } from './project.ts';
-import { hasChange, loadRun, mainTask } from './stored.ts';
-
-const UNDO_DAYS = 7;
-const DAY_MS = 24 * 60 * 60 * 1000;
 
 interface CleanFlags extends Flags {
   all?: boolean;
-}
-
-function whyKept(project: Project, id: string, { all }: CleanFlags): string | undefined {
-  if (isLive(project.root, id)) return 'still running';
-  try {
-    const run = loadRun(project, id);
-    const fate = mainTask(run)?.fate;
-    if (hasChange(run) && fate !== 'applied' && fate !== 'discarded') return 'not applied; name a run to remove it';
-    const isRecent = Date.now() - statSync(journalFile(project.root, id)).mtimeMs < UNDO_DAYS * DAY_MS;
-    const canUndo = run.tasks.some((task) => task.fate === 'applied');
-    return canUndo && isRecent && !all ? `undo works for ${UNDO_DAYS} days; --all ends that now` : undefined;
-  } catch (error) {
-    if (error instanceof BelayError) return 'unreadable; name a run to remove it';
-    throw error;
-  }
 }
 
 async function cleanNamed(project: Project, prefixes: string[]): Promise<void> {
@@ -47,7 +27,7 @@ export async function clean(prefixes: string[], flags: CleanFlags): Promise<unde
 
   const byReason = new Map<string | undefined, string[]>();
   for (const id of listRuns(project.root)) {
-    const reason = whyKept(project, id, flags);
+    const reason = whyKept(project, id, flags.all);
     byReason.set(reason, [...(byReason.get(reason) ?? []), id]);
   }
   const removed = await removeRuns(project, byReason.get(undefined) ?? []);

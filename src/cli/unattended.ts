@@ -7,6 +7,7 @@ import { print, printJson } from '../report/print.ts';
 import { nextLines, nextSteps, receiptLines } from '../report/receipt.ts';
 import { saveArtifacts } from './artifacts.ts';
 import type { Flags } from './flags.ts';
+import { trimStoredRuns } from './keep.ts';
 import { stoppable } from './signals.ts';
 
 export function isStored(event: RunEvent | LiveEvent): event is RunEvent {
@@ -49,6 +50,7 @@ export async function unattended(
       return receipt;
     } finally {
       await session.close();
+      await trimStoredRuns(options.project);
     }
   });
 }
