@@ -4,6 +4,7 @@ import { namesOf, reportOf } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
 import type { Checkpoint, StepResult } from '../verify/step-checks.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
+import { tellFolderRules } from './instructions.ts';
 import { mendStyle } from './mend-style.ts';
 import { lastAnchor, recover } from './recovery.ts';
 import { digestOfStep, stepResults, watchProgress } from './stall.ts';
@@ -16,6 +17,9 @@ export async function checkStep(task: Task): Promise<void> {
   const used = stepResults(task).map(({ name }) => name);
   const mayHaveWritten = used.some((name) => !readers.includes(name));
   const checkpoint = mayHaveWritten ? await secure(task) : undefined;
+  const changedUnawares = await tellFolderRules(task, checkpoint?.touched ?? []);
+  // Work is not done before the model has seen the rules for it.
+  if (changedUnawares && task.state.claim) task.record({ type: 'turnback', cause: 'user' });
   // The gate is about to run everything.
   if (!task.state.claim) {
     await Promise.all([

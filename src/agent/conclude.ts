@@ -3,6 +3,7 @@ import { ConflictError, messageOf } from '../core/errors.ts';
 import type { EventOf, Receipt } from '../core/events.ts';
 import { secure } from './checkpoint.ts';
 import { applyTask, branchTask } from './deliver.ts';
+import { keepNotes } from './notes.ts';
 import { receiptOf } from './receipt.ts';
 import type { Run } from './run.ts';
 import { headOf } from './state.ts';
@@ -29,6 +30,7 @@ export async function conclude(task: Task): Promise<Receipt> {
       task.record({ type: 'checked' });
     }
     task.run.recorder.journal.flush();
+    if (task.state.ending?.outcome === 'verified') keepNotes(task);
     branch = await deliver(task);
   } catch (error) {
     const outcome = error instanceof ConflictError ? 'conflict' : 'error';

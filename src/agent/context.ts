@@ -2,10 +2,14 @@ import path from 'node:path';
 import { prompt } from '../core/assets.ts';
 import type { Message, ToolSpec } from '../model/types.ts';
 import { readInstructions } from './instructions.ts';
+import { outlineOf } from './outline.ts';
+import type { Run } from './run.ts';
 import { estimateTokens } from './steps.ts';
 import type { Task } from './task.ts';
 import { specOf, toolsFor } from './tools/index.ts';
 
+/** A run keeps its first outline: a new one with each task would spoil the cache of all that came before. */
+const outlines = new WeakMap<Run, string>();
 const systemPrompts = new WeakMap<Task, { message: Message; tokens: number }>();
 
 /** A fixed prefix, then history that only grows between folds, so that the provider's cache keeps hitting. */
@@ -33,12 +37,15 @@ function systemOf(task: Task): { message: Message; tokens: number } {
 
 function systemPrompt({ run }: Task): string {
   const { project, settings, person } = run.options;
+  const outline = outlines.get(run) ?? outlineOf(project, run.isSecretFile);
+  outlines.set(run, outline);
   const parts = [
     prompt('system', { project: path.basename(project.root), platform: process.platform }),
     prompt(person ? 'attended' : 'unattended'),
     project.subfolder && prompt('subfolder', { subfolder: project.subfolder }),
     settings.protect.length && prompt('protected', { globs: settings.protect.join(', ') }),
-    ...readInstructions(project).map(({ file, text }) => prompt('instructions', { file, text })),
+    ...readInstructions(run).map(({ file, text }) => prompt('instructions', { file, text })),
+    outline && prompt('outline', { outline }),
   ];
   return run.recorder.redactor.redact(parts.filter(Boolean).join('\n\n'));
 }

@@ -1,17 +1,37 @@
+import { ServiceError } from '../core/errors.ts';
+import { plural } from '../core/text.ts';
 import { requestTokens } from './context.ts';
-import { tokensOf } from './steps.ts';
+import { estimateTokens, tokensOf } from './steps.ts';
 import type { Task } from './task.ts';
 
 const FIRST_BUDGET = 32_000;
 /** The part of the window that a request may fill. The rest is for the reply, and for the estimate's error. */
 const WINDOW_SHARE = 0.7;
+/** Past this part, even results that the model has not seen are cut. */
+const CLIP_SHARE = 0.9;
+/** The estimate may be too high. Up to here, the server is the judge. */
+const REFUSAL_SHARE = 1.25;
 const ASSUMED_WINDOW = 128_000;
 /** A fold keeps recent steps up to this part of the budget, so the next fold is a long way off. */
 const KEPT_SHARE = 0.3;
 const WIDENING = 1.5;
+const SHORTEST_CLIP_TOKENS = 100;
 
-/** Folds old steps, all at once, if the request has outgrown its budget. Says whether anything was folded. */
-export function foldHistory(task: Task, window = ASSUMED_WINDOW): boolean {
+/** Shrinks the next request if it has outgrown its budget or the window. Says whether it did. */
+export function makeRoom(task: Task, window = ASSUMED_WINDOW): boolean {
+  const hasFolded = foldOldSteps(task, window);
+  return clipLatestResults(task, window) || hasFolded;
+}
+
+export function assertFits(tokens: number, window: number | undefined): void {
+  if (!window || tokens <= window * REFUSAL_SHARE) return;
+  throw new ServiceError(
+    `The request takes about ${plural(tokens, 'token')} with all that can be folded away, and the model's context window holds ${window}. ` +
+      'Shorten the task or AGENTS.md, or choose a model with a larger window.',
+  );
+}
+
+function foldOldSteps(task: Task, window: number): boolean {
   const { history, state } = task.run.recorder;
   // Saving tokens must never cost the task: going back for folded text shows that the budget was too tight.
   const wanted = Math.max(state.folded?.budget ?? 0, FIRST_BUDGET) * (history.hasReread ? WIDENING : 1);
@@ -31,4 +51,20 @@ export function foldHistory(task: Task, window = ASSUMED_WINDOW): boolean {
   if (!freed || (freed < budget * KEPT_SHARE && tokens < window * WINDOW_SHARE)) return false;
   task.record({ type: 'fold', through, budget });
   return true;
+}
+
+/** One step's results can fill a small window by themselves. The short ones stay whole, and the long ones share the rest. */
+function clipLatestResults(task: Task, window: number): boolean {
+  const tokens = requestTokens(task);
+  if (tokens <= window * CLIP_SHARE) return false;
+  const sizes = task.run.recorder.history.latest.results.map(({ output }) => estimateTokens(output));
+  let room = sizes.reduce((sum, size) => sum + size, window * WINDOW_SHARE - tokens);
+  for (const [index, size] of sizes.sort((a, b) => a - b).entries()) {
+    const share = Math.max(Math.floor(room / (sizes.length - index)), SHORTEST_CLIP_TOKENS);
+    room -= size;
+    if (size <= share) continue;
+    task.record({ type: 'clip', tokens: share });
+    return requestTokens(task) < tokens;
+  }
+  return false;
 }

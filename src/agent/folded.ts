@@ -4,7 +4,7 @@ import type { EventOf, Plan } from '../core/events.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { describeChecks } from '../verify/describe.ts';
 import { headOf, type TaskState } from './state.ts';
-import { estimateTokens, fromBelay, type Step } from './steps.ts';
+import { estimateTokens, fromBelay, type Said, type Step } from './steps.ts';
 
 /** The parts of the budget that stubs and pinned reads may take. */
 const STUB_SHARE = 0.04;
@@ -15,10 +15,10 @@ const MOST_DIGESTS = 2000;
 /** Getting a shorter output again is no sign that it was missed. */
 const SHORTEST_REREAD = 200;
 
-/** What is left of the folded steps. Only the user's words and the lessons grow with the run. */
+/** What is left of the folded steps. Only what is pinned and the lessons grow with the run. */
 export class Folded {
   readonly lessons: string[] = [];
-  private readonly usersWords: string[] = [];
+  readonly pinned: Said[] = [];
   private stubs: string[] = [];
   private reads: EventOf<'tool'>[] = [];
   private digests: string[] = [];
@@ -31,8 +31,14 @@ export class Folded {
     this.reads = reads.filter(isLatest).slice(-MOST_READS);
     this.digests = [...this.digests, ...results.flatMap((result) => digestOf(result) ?? [])].slice(-MOST_DIGESTS);
     this.stubs = newest([...this.stubs, ...steps.flatMap(stubsOf)], budget * STUB_SHARE);
-    this.usersWords.push(...steps.flatMap(({ said }) => said.flatMap(({ text, byUser }) => (byUser ? text : []))));
-    return [...this.usersWords, fromBelay(prompt('folded', { through })), ...this.notes(budget, task)].join('\n\n');
+    this.pinned.push(...steps.flatMap(({ said }) => said.filter(({ kind }) => kind !== 'news')));
+    const textsOf = (wanted: Said['kind']) => this.pinned.flatMap(({ text, kind }) => (kind === wanted ? text : []));
+    return [
+      ...textsOf('user'),
+      fromBelay(prompt('folded', { through })),
+      ...textsOf('guidance'),
+      ...this.notes(budget, task),
+    ].join('\n\n');
   }
 
   /** Whether a folded step had this very result. */

@@ -2,7 +2,7 @@ import type { RunEvent } from '../core/events.ts';
 import type { Message } from '../model/types.ts';
 import { Folded } from './folded.ts';
 import type { RunState } from './state.ts';
-import { addToStep, estimateTokens, messagesOf, newStep, type Step, tokensOf } from './steps.ts';
+import { addToStep, estimateTokens, messagesOf, newStep, type Said, type Step, tokensOf } from './steps.ts';
 
 /**
  * The conversation as the model sees it. Like the state it follows from the journal's events alone, so a resumed run
@@ -39,7 +39,20 @@ export class History {
     return (this.standIn?.tokens ?? 0) + tokensOf(this.steps);
   }
 
+  get usersWords(): string[] {
+    return this.said().flatMap(({ text, kind }) => (kind === 'user' ? text : []));
+  }
+
+  /** Whether the model has this text among the rules and notes that stay. */
+  hasPinned(wanted: string): boolean {
+    return this.said().some(({ text, kind }) => kind === 'guidance' && text.includes(wanted));
+  }
+
   messages(): Message[] {
     return [...(this.standIn ? [this.standIn.message] : []), ...this.steps.flatMap(messagesOf)];
+  }
+
+  private said(): Said[] {
+    return [...this.folded.pinned, ...this.steps.flatMap(({ said }) => said)];
   }
 }

@@ -7,6 +7,7 @@ import { filesOf } from '../verify/project-files.ts';
 import { StepChecks } from '../verify/step-checks.ts';
 import type { Check } from '../verify/types.ts';
 import type { ModelTree, Snapshot, Workspace } from '../workspace/types.ts';
+import { foldersWithRules } from './instructions.ts';
 import { headOf, pendingTask, refOf } from './state.ts';
 import type { Task } from './task.ts';
 
@@ -18,6 +19,8 @@ export interface Ground {
   /** Every check's result on the starting tree. */
   survey: Promise<Comparison[]>;
   stepChecks: StepChecks;
+  /** Folders with rules of their own that work has not reached yet. */
+  unreadRules: Set<string>;
   /** Made on first use: checks that already pass never need it. */
   tree(): Promise<ModelTree>;
 }
@@ -55,6 +58,7 @@ export async function prepare(task: Task): Promise<Ground> {
     baseline,
     survey,
     stepChecks: new StepChecks(baseline, checks, files, survey),
+    unreadRules: foldersWithRules(run, files.paths),
     tree: openTree,
   };
 }

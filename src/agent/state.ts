@@ -24,6 +24,8 @@ export interface TaskState {
   plan?: Plan;
   /** Constraints and acceptance commands that the model set and then left out. */
   dropped: string[];
+  /** For the memory, if the task ends verified. */
+  notes: EventOf<'note'>[];
 
   /** What the user had. Undefined until the tree is ready. */
   base?: string;
@@ -103,6 +105,7 @@ function newTask({ task, kind, text }: EventOf<'task'>): TaskState {
     steps: 0,
     usage: noUsage,
     dropped: [],
+    notes: [],
     checkpoints: [],
     anchors: [0],
     attempt: freshAttempt,
@@ -142,6 +145,8 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
     }
     case 'plan':
       return { plan: event.plan, dropped: droppedBy(event.plan, task) };
+    case 'note':
+      return { notes: [...task.notes, event] };
     case 'checkpoint': {
       const { type: _, task: __, ...checkpoint } = event;
       return {

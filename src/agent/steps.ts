@@ -3,6 +3,14 @@ import type { EventOf, RunEvent } from '../core/events.ts';
 import { listSome } from '../core/text.ts';
 import type { Message } from '../model/types.ts';
 
+const CLIP_NOTE_TOKENS = 30;
+
+/** The user's words and `guidance` outlast every fold. */
+export interface Said {
+  text: string;
+  kind: 'user' | 'guidance' | 'news';
+}
+
 /** One reply, its results, and all that was said before the next. Step 0 is what comes before the first reply. */
 export interface Step {
   /** Counted over the whole run. */
@@ -10,7 +18,7 @@ export interface Step {
   reply?: EventOf<'reply'>;
   begun: EventOf<'call'>[];
   results: EventOf<'tool'>[];
-  said: { text: string; byUser: boolean }[];
+  said: Said[];
   /** The estimated size of its messages. */
   tokens: number;
 }
@@ -24,14 +32,31 @@ export function newStep(number: number, reply?: EventOf<'reply'>): Step {
 export function addToStep(step: Step, event: RunEvent): void {
   const text = wordsOf(event);
   if (text) {
-    step.said.push({ text, byUser: event.type === 'task' || event.type === 'message' });
+    step.said.push({ text, kind: kindOf(event) });
     step.tokens += estimateTokens({ role: 'user', text });
   } else if (event.type === 'tool') {
     step.results.push(event);
     step.tokens += estimateTokens(resultMessage(event));
   } else if (event.type === 'call') {
     step.begun.push(event);
+  } else if (event.type === 'clip') {
+    step.results = step.results.map((result) => ({ ...result, output: clipped(result.output, event.tokens) }));
+    step.tokens = estimateTokens(messagesOf(step));
   }
+}
+
+function clipped(text: string, tokens: number): string {
+  const size = estimateTokens(text);
+  if (size <= tokens) return text;
+  const half = Math.floor((text.length * (tokens - CLIP_NOTE_TOKENS)) / size / 2);
+  const parts = [text.slice(0, half), prompt('clipped', { cut: text.length - 2 * half }), text.slice(-half)];
+  // Through bytes, half a surrogate pair becomes a character that every server takes.
+  return Buffer.from(parts.join('\n')).toString();
+}
+
+function kindOf(event: RunEvent): Said['kind'] {
+  if (event.type === 'task' || event.type === 'message') return 'user';
+  return event.type === 'feedback' && ['folder-rules', 'notes'].includes(event.topic) ? 'guidance' : 'news';
 }
 
 function wordsOf(event: RunEvent): string | undefined {

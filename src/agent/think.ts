@@ -3,8 +3,9 @@ import type { Model, ModelReply } from '../model/types.ts';
 import { requireConfinement } from './approvals.ts';
 import { deliverNews } from './check-step.ts';
 import { buildRequest, requestTokens } from './context.ts';
-import { foldHistory } from './fold.ts';
+import { assertFits, makeRoom } from './fold.ts';
 import { assertWithinLimits } from './limits.ts';
+import { recallNotes } from './notes.ts';
 import type { Task } from './task.ts';
 
 /** Asks the model for one step. */
@@ -12,6 +13,7 @@ export async function think(task: Task): Promise<void> {
   const { run } = task;
   run.model ??= await run.options.openModel();
   await requireConfinement(task);
+  if (!task.state.steps) recallNotes(task);
   // A run's first request has no news to wait for, so it leaves before the tree is ready.
   if (task.state.base || task.state.number > 1) await deliverNews(task);
   for (const text of run.inbox.splice(0)) task.record({ type: 'message', text });
@@ -23,8 +25,9 @@ export async function think(task: Task): Promise<void> {
 }
 
 async function request(task: Task, model: Model, window = model.contextWindow): Promise<ModelReply> {
-  foldHistory(task, window);
+  makeRoom(task, window);
   const tokens = requestTokens(task);
+  assertFits(tokens, model.contextWindow);
   assertWithinLimits(task, tokens);
   try {
     return await model.reply({
@@ -37,7 +40,7 @@ async function request(task: Task, model: Model, window = model.contextWindow): 
     if (!(error instanceof ContextOverflow)) throw error;
     // The estimate was too low, or the window is smaller than was thought.
     const smaller = Math.min(error.limit ?? tokens, tokens);
-    if (!foldHistory(task, smaller)) throw error;
+    if (!makeRoom(task, smaller)) throw error;
     return request(task, model, smaller);
   }
 }

@@ -144,6 +144,10 @@ export const runEvent = z.discriminatedUnion('type', [
     reason: z.string(),
   }),
   event('plan', 'The plan changed.', { plan }),
+  event('note', 'The model asked to remember something, which is kept if the task ends verified.', {
+    text: z.string(),
+    replaces: z.string().optional(),
+  }),
   event('checkpoint', 'The tree changed.', {
     task: z.number(),
     checkpoint: z.number(),
@@ -179,6 +183,9 @@ export const runEvent = z.discriminatedUnion('type', [
   event('fold', 'Old steps left the model’s context.', {
     through: z.number().describe('The last step folded, counted over the whole run.'),
     budget: z.number(),
+  }),
+  event('clip', 'The model gets only the ends of the latest step’s long results, which would not fit its window.', {
+    tokens: z.number().describe('The most that each result keeps.'),
   }),
   event('finish', 'The model says that the task is done.', {
     summary: z.string(),

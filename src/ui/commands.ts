@@ -7,6 +7,7 @@ import { describeCost, describeTokens } from '../report/receipt.ts';
 import { readJournal } from '../store/journal.ts';
 import { isLive, listRuns } from '../store/runs.ts';
 import type { Conversation } from './conversation.ts';
+import { memoryCommand } from './memory.ts';
 import { ensurePulled } from './pull.ts';
 import { apply, commit, discard, rewind, setAutoApply, showDiff, undo } from './review.ts';
 import { guideSetup } from './setup.ts';
@@ -126,6 +127,7 @@ export const commands: Command[] = [
   { name: '/check', detail: 'run the checks now', run: check },
   { name: '/plan', detail: 'plan first: nothing changes until you agree; may take a task', run: plan },
   { name: '/model', detail: 'choose the model; may take its name', run: model },
+  { name: '/memory', detail: 'notes that outlast a run: list, add, forget or edit', run: memoryCommand },
   { name: '/cost', detail: 'tokens and cost, by task', anytime: true, run: cost },
   {
     name: '/autoapply',

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { History } from '../../src/agent/history.ts';
+import { emptyState } from '../../src/agent/state.ts';
 import { makeProject } from '../support/project.ts';
 import { switchboard } from '../support/samples.ts';
 import { call, done, edit, shell } from '../support/scripted-server.js';
@@ -55,4 +57,64 @@ test('an overflow folds the history, and the limit is remembered; with nothing t
 
   const hopeless = await makeProject(switchboard()).run([(_, response) => overflow(response)]);
   expect([hopeless.exitCode, hopeless.receipt.reason]).toEqual([6, expect.stringMatching(/context/i)]);
+});
+
+test('a subfolder’s rules come once, when work reaches it, and outlast folds; a dependency’s never come', async () => {
+  const project = makeProject({
+    ...switchboard(),
+    '.gitignore': 'node_modules\n',
+    'api/AGENTS.md': 'API rule.',
+    'api/v1/a.txt': 'a\n',
+    'web/CLAUDE.md': 'Web rule.',
+    'docs/AGENTS.md': 'Docs rule.',
+    'node_modules/x/AGENTS.md': 'Foreign rule.',
+  });
+  project.write({ '.agentrc': '{"checks": ["true"], "contextWindow": 10000}' });
+  const { requests, told, eventsOf, exitCode } = await project.run([
+    shell('cat ./api/v1/a.txt; ls node_modules/x'),
+    call('read', { path: 'api/v1/a.txt' }),
+    ...noisy(8),
+    [shell('echo new > "$(printf w%s eb)"/new.txt'), done()],
+    done(),
+  ]);
+  const heard = (rule) => told.flatMap((text, step) => (text.includes(rule) ? step : []));
+  expect([heard('API rule.'), heard('Web rule.'), exitCode]).toEqual([[1], [11], 0]);
+  expect(requests[0].messages[0].content).toContain('api/: v1/ AGENTS.md');
+  expect(eventsOf('fold')).not.toHaveLength(0);
+  expect(JSON.stringify(requests.at(-1))).toContain('API rule.');
+  expect(JSON.stringify(requests)).not.toMatch(/Docs rule|Foreign rule/);
+});
+
+test('results that would not fit the window are cut to fit, and a task that cannot fit is never sent', async () => {
+  const long = Array.from({ length: 2000 }, (_, line) => `line ${line} 🙂`).join('\n');
+  const project = makeProject({ '.agentrc': '{"contextWindow": 6000}', 'a.txt': long, 'b.txt': 'short\n' });
+  const reads = ['a.txt', 'b.txt'].map((path) => call('read', { path }));
+  const { requests, told } = await project.run([reads, 'Read.'], ['ask', 'What is there?']);
+  expect(told[1]).toMatch(/^line 0 .*were cut here.*Go on with offset.*short/s);
+  expect(sizeOf(requests[1])).toBeLessThan(6000 * 0.75);
+
+  const refused = await project.run(['Read.'], ['ask', long + long]);
+  expect([refused.requests.length, refused.receipt.reason]).toEqual([0, expect.stringContaining('window holds 6000')]);
+});
+
+test('going back for folded text widens the budget once, and the history lets go of what it folds', () => {
+  const history = new History();
+  const add = (event) => history.add(event, emptyState);
+  const step = (output) => {
+    add({ type: 'reply', text: '', calls: [] });
+    add({ type: 'tool', id: 'a', name: 'shell', title: 'cat', ok: true, output: output.repeat(300), summary: '' });
+  };
+  add({ type: 'task', kind: 'change', text: RULE });
+  for (let number = 1; number <= 3000; number++) {
+    step(`${number} `);
+    if (number % 20 === 0) add({ type: 'fold', through: number - 5, budget: 32_000 });
+  }
+  expect([history.steps.length, history.hasReread]).toEqual([5, false]);
+  expect(history.messages()[0].text.startsWith(RULE)).toBe(true);
+  expect(history.tokens).toBeLessThan(4000);
+
+  step('2990 ');
+  expect(history.hasReread).toBe(true);
+  add({ type: 'fold', through: 2998, budget: 48_000 });
+  expect(history.hasReread).toBe(false);
 });

@@ -15,6 +15,7 @@ import type { StepContext } from './context.ts';
 import { finishTool } from './finish.ts';
 import { planTool } from './plan.ts';
 import { recallTool } from './recall.ts';
+import { rememberTool } from './remember.ts';
 import { rollbackTool } from './rollback.ts';
 
 export type AnyTool = Tool<unknown, StepContext>;
@@ -29,6 +30,7 @@ const forWork: AnyTool[] = [
   planTool,
   rollbackTool,
   askTool,
+  rememberTool,
   finishTool,
 ];
 
