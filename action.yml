@@ -23,13 +23,13 @@ inputs:
     description: Put the change on this new local branch.
   apply:
     description: Put a verified change into the checkout.
-    default: 'false'
+    default: "false"
   require-proof:
     description: Call it verified only if something failed before and passes now.
-    default: 'false'
+    default: "false"
   trust:
     description: Trust the repository's .agentrc.
-    default: 'false'
+    default: "false"
   max-steps:
     description: Stop after this many model replies.
   max-cost:
