@@ -13,6 +13,8 @@ type Ending = CommandResult['ending'];
 
 const STREAM_MS = 40;
 const STREAM_BYTES = 256 * 1024;
+/** This much is passed on whole, so that a check's first error is in it. Only a flood beyond that is thinned. */
+const WHOLE_BYTES = 32 << 20;
 const PORT_POLL_MS = 150;
 
 /** Linux refuses a single argument of 128 KiB, so a long command travels in pieces. */
@@ -25,11 +27,12 @@ function bashArguments({ command, cwd }: RunRequest): string[] {
   return ['-c', `${ENTER}; ${RUN_PIECES}`, 'bash', cwd, ...pieces];
 }
 
-/** Passes output on at a bounded rate, however fast it comes. */
+/** Passes output on in batches and, once it is a flood, at a bounded rate. */
 function throttle(send: (text: string) => void): { add(chunk: Buffer): void; flush(): void } {
   const decoder = new StringDecoder();
   let pending = new OutputBuffer(STREAM_BYTES);
   let timer: NodeJS.Timeout | undefined;
+  let seen = 0;
   function flush(): void {
     clearTimeout(timer);
     timer = undefined;
@@ -37,7 +40,10 @@ function throttle(send: (text: string) => void): { add(chunk: Buffer): void; flu
     pending = new OutputBuffer(STREAM_BYTES);
   }
   function add(chunk: Buffer): void {
-    pending.add(Buffer.from(decoder.write(chunk)));
+    const text = Buffer.from(decoder.write(chunk));
+    seen += text.length;
+    if (seen <= WHOLE_BYTES && pending.totalBytes + text.length > STREAM_BYTES) flush();
+    pending.add(text);
     timer ??= setTimeout(flush, STREAM_MS);
   }
   return { add, flush };
