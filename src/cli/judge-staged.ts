@@ -1,19 +1,14 @@
-import { clearLine, cursorTo } from 'node:readline';
 import { type Judgement, judgeCommit } from '../agent/judge-commit.ts';
 import type { RunOptions } from '../agent/run.ts';
-import { oneLine, printable } from '../core/text.ts';
 import { judgementLines } from '../report/commit.ts';
 import { print } from '../report/print.ts';
 import type { Flags } from './flags.ts';
+import { canRedraw, redraw } from './pulse.ts';
 import { stoppable } from './signals.ts';
 
 /** The running check, on a line that is wiped when it ends. */
 function showProgress(command: string | undefined): void {
-  const { stderr } = process;
-  if (!stderr.isTTY || process.env.CI || process.env.TERM === 'dumb') return;
-  cursorTo(stderr, 0);
-  clearLine(stderr, 0);
-  if (command) stderr.write(oneLine(`Belay: ${printable(command)} …`, (stderr.columns || 80) - 1));
+  if (canRedraw(process.stderr)) redraw(process.stderr, command ? `Belay: ${command} …` : '');
 }
 
 /** Judges the commit in the making and says how it stands. Undefined if that was interrupted. */

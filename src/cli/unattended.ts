@@ -2,12 +2,14 @@ import type { RunOptions } from '../agent/run.ts';
 import { Session } from '../agent/session.ts';
 import type { LiveEvent, Receipt, RunEvent } from '../core/events.ts';
 import { shellQuote } from '../core/text.ts';
+import { Doing } from '../report/doing.ts';
 import { lines, linesOf } from '../report/lines.ts';
 import { print, printJson } from '../report/print.ts';
 import { nextLines, nextSteps, receiptLines } from '../report/receipt.ts';
 import { saveArtifacts } from './artifacts.ts';
 import type { Flags } from './flags.ts';
 import { trimStoredRuns } from './keep.ts';
+import { Pulse } from './pulse.ts';
 import { stoppable } from './signals.ts';
 
 export function isStored(event: RunEvent | LiveEvent): event is RunEvent {
@@ -30,12 +32,16 @@ export async function unattended(
   flags: Flags,
   work: (session: Session) => Promise<Receipt>,
 ): Promise<Receipt> {
-  const session = new Session(options);
+  const doing = new Doing();
+  const pulse = new Pulse(() => doing.labelOf(task()));
+  const session: Session = new Session({ ...options, person: options.person && pulse.around(options.person) });
   const task = () => session.state.tasks.at(-1);
   const [header] = session.events;
   if (flags.json) printJson(header);
   session.subscribe((event) => {
+    doing.note(event);
     if (!isStored(event)) return;
+    pulse.clear();
     if (flags.json) printJson(event);
     else if (event.type === 'result' && event.outcome === 'answered') print(lines('plain', event.summary.trim()));
     else if (event.type === 'result') printReceipt(event, task()?.refused ?? [], flags);
@@ -45,7 +51,7 @@ export async function unattended(
   const interrupt = () => session.interrupt();
   return stoppable(interrupt, async () => {
     try {
-      const receipt = await work(session);
+      const receipt = await work(session).finally(() => pulse.stop());
       await saveArtifacts(options.project, receipt, flags);
       return receipt;
     } finally {

@@ -2,6 +2,7 @@ import { receiptOf } from '../agent/receipt.ts';
 import { headOf, pendingTask, phaseOf, type RunState, type TaskState } from '../agent/state.ts';
 import type { CheckReport, LiveEvent, RunEvent } from '../core/events.ts';
 import { oneLine, plural, printable } from '../core/text.ts';
+import { Doing } from '../report/doing.ts';
 import type { Standing, Work } from './components/progress.tsx';
 import { style } from './text/style.ts';
 
@@ -23,21 +24,19 @@ function unapplied(task: TaskState | undefined): string[] {
 
 /** What is going on right now: the part of the live area that the journal does not hold. */
 export class Activity {
-  private call = '';
+  private readonly doing = new Doing();
   private output = '';
-  private checking: string | undefined;
   private label = '';
   private since = 0;
 
   note(event: RunEvent | LiveEvent): void {
+    this.doing.note(event);
     if (event.type === 'output') this.output = (this.output + event.text).slice(-OUTPUT_KEPT);
-    else if (event.type === 'checking') this.checking = event.command;
-    else if (event.type === 'call') this.call = `${event.name} ${event.title}`;
     else if (event.type === 'tool' || event.type === 'task') this.reset();
   }
 
   reset(): void {
-    [this.call, this.output, this.label] = ['', '', ''];
+    [this.doing.call, this.output, this.label] = ['', '', ''];
   }
 
   /** Whether the task waits for nothing but its checks. */
@@ -46,26 +45,16 @@ export class Activity {
   }
 
   duringTask(state: RunState, task: TaskState): Pick<Standing, 'work' | 'plan' | 'proof'> {
-    const phase = phaseOf(task);
-    const checking = this.checking ? `Checking: ${this.checking}` : 'Checking';
-    const labels = {
-      think: 'Thinking',
-      act: this.call || 'Preparing',
-      check: checking,
-      gate: checking,
-      survey: checking,
-      ended: 'Finishing',
-    };
+    const { checking } = this.doing;
+    const label = this.doing.labelOf(task);
     const isCurrent = task.checkedAt === headOf(task)?.checkpoint;
     const inBackground =
-      this.checking && labels[phase] !== checking
-        ? [style.dim(`◌ ${oneLine(printable(this.checking), 24)} running`)]
-        : [];
+      checking && !label.startsWith('Checking') ? [style.dim(`◌ ${oneLine(printable(checking), 24)} running`)] : [];
     const checks = task.checks
-      .filter(({ command }) => command !== this.checking)
+      .filter(({ command }) => command !== checking)
       .map((check) => checkState(check, isCurrent));
     return {
-      work: this.work(labels[phase], Activity.isProving(task) ? `Ctrl-S skips · ${INTERRUPT}` : INTERRUPT),
+      work: this.work(label, Activity.isProving(task) ? `Ctrl-S skips · ${INTERRUPT}` : INTERRUPT),
       plan: task.plan,
       proof: [...unapplied(pendingTask(state)), ...inBackground, ...checks],
     };
@@ -73,11 +62,12 @@ export class Activity {
 
   /** `chore` is what Belay is doing for the user, if anything. */
   betweenTasks(state: RunState, chore: string | undefined): Pick<Standing, 'work' | 'proof'> {
+    const { checking } = this.doing;
     const task = pendingTask(state);
     const outcome = task && receiptOf(state.run, task).outcome;
     const verdict = outcome === 'verified' ? style.green('✓ verified') : `${style.yellow('!')} ${outcome}`;
     return {
-      work: chore ? this.work(this.checking ? `Checking: ${this.checking}` : chore, INTERRUPT) : undefined,
+      work: chore ? this.work(checking ? `Checking: ${checking}` : chore, INTERRUPT) : undefined,
       proof: task ? [verdict, ...unapplied(task), style.dim('/diff /apply /commit /discard')] : [],
     };
   }

@@ -1,0 +1,22 @@
+import { phaseOf, type TaskState } from '../agent/state.ts';
+import type { LiveEvent, RunEvent } from '../core/events.ts';
+
+/** Follows events, to say in a few words what a task is waiting for. */
+export class Doing {
+  call = '';
+  checking: string | undefined;
+
+  note(event: RunEvent | LiveEvent): void {
+    if (event.type === 'checking') this.checking = event.command;
+    else if (event.type === 'call') this.call = `${event.name} ${event.title}`;
+    else if (event.type === 'tool' || event.type === 'task') this.call = '';
+  }
+
+  labelOf(task: TaskState | undefined): string {
+    const phase = task ? phaseOf(task) : 'act';
+    if (phase === 'think') return 'Thinking';
+    if (phase === 'act') return this.call || 'Preparing';
+    if (phase === 'ended') return 'Finishing';
+    return this.checking ? `Checking: ${this.checking}` : 'Checking';
+  }
+}
