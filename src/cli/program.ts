@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { assetPath } from '../core/assets.ts';
 import { type Flags, isAttended, repeated, withModelFlags, withRunFlags } from './flags.ts';
+import { refuseMistyped } from './mistyped.ts';
 
 /** A command's module gives its exit code, or nothing for 0. */
 type Handler<Flags> = (args: string[], flags: Flags) => Promise<number | undefined>;
@@ -17,18 +18,25 @@ function examples(...commands: string[]): string {
   return `\nExample${commands.length > 1 ? 's' : ''}:\n${commands.map((line) => `  ${line}`).join('\n')}`;
 }
 
+const QUOTE_IT = 'If it is a task, put it in quotes: belay "fix the pager"\n';
+
 export const program = new Command('belay')
   .description('A coding agent that proves its work and never loses yours.')
   .version(JSON.parse(readFileSync(assetPath('package.json'), 'utf8')).version)
   .argument('[task...]', 'start a conversation with this task; with no terminal, the same as `run`')
   .option('-C <dir>', 'work in this folder')
+  .helpCommand('help [command]', 'show a command’s flags and examples')
   .exitOverride()
+  .configureOutput({
+    outputError: (text, write) => write(text.includes('too many arguments') ? text + QUOTE_IT : text),
+  })
   .showHelpAfterError('(--help shows the usage)')
   .addHelpText('after', examples('belay', 'belay run "Fix the off-by-one in the pager" --apply', 'belay demo'))
   .action(
-    lazily(async () =>
-      isAttended(program.opts()) ? (await import('./chat.ts')).chat : (await import('./run.ts')).run,
-    ),
+    lazily(async () => {
+      refuseMistyped(program.args, ['help', ...program.commands.map((each) => each.name())]);
+      return isAttended(program.opts()) ? (await import('./chat.ts')).chat : (await import('./run.ts')).run;
+    }),
   );
 withRunFlags(program);
 

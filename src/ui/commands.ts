@@ -1,6 +1,7 @@
 import { foldEvents } from '../agent/state.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Usage } from '../core/events.ts';
+import { meantWord } from '../core/spelling.ts';
 import { oneLine, plural, printable } from '../core/text.ts';
 import { checkLines } from '../report/lines.ts';
 import { describeCost, describeTokens } from '../report/receipt.ts';
@@ -147,5 +148,7 @@ export function parseCommand(line: string): { command: Command; argument: string
   const command = commands.find((known) => known.name === (name === '/exit' ? '/quit' : name));
   if (command) return { command, argument };
   if (argument) return undefined;
-  throw new UsageError(`There is no command ${name}. /help lists them.`);
+  const names = commands.map((known) => known.name);
+  const meant = meantWord(name, names);
+  throw new UsageError(`There is no command ${name}. ${meant ? `Did you mean ${meant}?` : '/help lists them.'}`);
 }
