@@ -1,8 +1,8 @@
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { prompt } from '../core/assets.ts';
 import { UsageError } from '../core/errors.ts';
-import { readTextIfPresent } from '../store/files.ts';
+import { writtenText } from '../store/files.ts';
 import { parentsOf } from '../workspace/names.ts';
 import type { Run } from './run.ts';
 import type { Task } from './task.ts';
@@ -22,7 +22,7 @@ function rulesIn({ options, isSecretFile }: Run, folder: string) {
     const target = path.relative(root, real);
     const stats = statSync(real);
     if (/^\.(\.|git)\//.test(target) || isSecretFile(target) || !stats.isFile()) continue;
-    return { file, bytes: stats.size, read: () => readTextIfPresent(real)?.replaceAll('\r\n', '\n').trim() ?? '' };
+    return { file, bytes: stats.size, read: () => writtenText(readFileSync(real), file) };
   }
   return undefined;
 }

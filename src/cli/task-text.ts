@@ -1,4 +1,5 @@
 import { UsageError } from '../core/errors.ts';
+import { writtenText } from '../store/files.ts';
 
 const MOST_BYTES = 1 << 20;
 
@@ -6,13 +7,12 @@ const MOST_BYTES = 1 << 20;
 export async function taskText(words: string[], example: string): Promise<string> {
   const typed = words.join(' ');
   const isPiped = typed === '-' || (!words.length && !process.stdin.isTTY);
-  const text = (isPiped ? await readInput() : typed).replaceAll('\r\n', '\n').trim();
+  const text = writtenText(isPiped ? await readInput() : Buffer.from(typed), 'The input');
   if (!text) throw new UsageError(`Say what you want, as in: ${example}`);
-  if (text.includes('\0')) throw new UsageError('The text is binary or UTF-16. Save it as UTF-8.');
   return text;
 }
 
-async function readInput(): Promise<string> {
+async function readInput(): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {
@@ -21,5 +21,5 @@ async function readInput(): Promise<string> {
       throw new UsageError('The text is over 1 MB. Put it in a file in the project, and name the file.');
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  return Buffer.concat(chunks);
 }

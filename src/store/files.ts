@@ -1,6 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { codeOf } from '../core/errors.ts';
+import { codeOf, UsageError } from '../core/errors.ts';
 
 export function makePrivateDir(dir: string): void {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
@@ -22,4 +23,10 @@ export function readTextIfPresent(file: string): string | undefined {
     if (codeOf(error) === 'ENOENT') return undefined;
     throw error;
   }
+}
+
+/** What a person wrote for the model, with plain line ends. Any other encoding would reach it garbled. */
+export function writtenText(bytes: Uint8Array, name: string): string {
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new UsageError(`${name} is not UTF-8 text. Save it as UTF-8.`);
+  return new TextDecoder().decode(bytes).replaceAll('\r\n', '\n').trim();
 }

@@ -39,7 +39,7 @@ async function loadSecret(path: string, { tree, authorize, signal }: ToolContext
 
 function excerpt(path: string, { content, size }: Loaded, first: number, limit = Infinity): ToolResult {
   if (isBinary(content)) {
-    const output = `${path} is a binary file of ${sizeOf(size)}. The shell can examine it: file, xxd, strings.`;
+    const output = `${path} is a binary file of ${sizeOf(size)}. The shell can examine it: file, xxd, strings, or iconv for UTF-16.`;
     return { ok: true, output, summary: 'binary' };
   }
   const lines = splitLines(textOf(content));
