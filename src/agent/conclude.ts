@@ -1,5 +1,5 @@
 import { prompt } from '../core/assets.ts';
-import { ConflictError, messageOf } from '../core/errors.ts';
+import { ConflictError, explained } from '../core/errors.ts';
 import type { EventOf, Receipt } from '../core/events.ts';
 import { secure } from './checkpoint.ts';
 import { applyTask, branchTask } from './deliver.ts';
@@ -13,7 +13,7 @@ export function endingFor(task: Task, error: unknown): EventOf<'end'> {
   // Whatever an abort made some call throw, its reason is the cause.
   const cause = task.signal.aborted ? task.signal.reason : error;
   task.stop(cause);
-  return { type: 'end', outcome: cause instanceof Stop ? cause.outcome : 'error', reason: messageOf(cause) };
+  return { type: 'end', outcome: cause instanceof Stop ? cause.outcome : 'error', reason: explained(cause) };
 }
 
 /** However a task ended: leaves nothing half done, keeps its work, delivers it if asked, and writes the receipt. */
@@ -35,8 +35,8 @@ export async function conclude(task: Task): Promise<Receipt> {
   } catch (error) {
     const outcome = error instanceof ConflictError ? 'conflict' : 'error';
     if (task.state.ending?.outcome === 'verified')
-      task.record({ ...task.state.ending, outcome, reason: messageOf(error) });
-    else task.notify(messageOf(error));
+      task.record({ ...task.state.ending, outcome, reason: explained(error) });
+    else if (explained(error) !== task.state.ending?.reason) task.notify(explained(error));
   }
   return task.record({
     ...receiptOf(task.run.id, task.state),

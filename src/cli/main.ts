@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { BelayError, messageOf } from '../core/errors.ts';
+import { BelayError, explained } from '../core/errors.ts';
 import { exitCodes, USAGE_EXIT_CODE } from '../core/outcome.ts';
 import { defused, printable } from '../core/text.ts';
 import { program } from './program.ts';
@@ -13,7 +13,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode && USAGE_EXIT_CODE;
   } else {
-    console.error(process.env.BELAY_DEBUG ? error : defused(`belay: ${printable(messageOf(error))}`));
+    console.error(process.env.BELAY_DEBUG ? error : defused(`belay: ${printable(explained(error))}`));
     process.exitCode = error instanceof BelayError ? error.exitCode : exitCodes.error;
   }
 }

@@ -24,6 +24,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+const FULL_DISK = /No space left on device|Disk quota exceeded|Out of diskspace/i;
+
+/** An error as a person reads it. A full disk can fail any write, Node's or git's, so its remedy is added here. */
+export function explained(error: unknown): string {
+  const message = messageOf(error);
+  if (!FULL_DISK.test(message) || message.includes('Make room')) return message;
+  return `The disk is full. Make room and try again; \`belay clean\` removes old runs.\n${message}`;
+}
+
 /** The `code` of a system error, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error ? String(error.code) : undefined;

@@ -1,4 +1,4 @@
-import { messageOf } from '../core/errors.ts';
+import { explained } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { drawLiveArea, inputColumns } from './components/live-area.tsx';
 import { SPINNER_MS, type Standing } from './components/progress.tsx';
@@ -92,7 +92,7 @@ export class App {
 
   warn(error: unknown): void {
     // Errors name the shell's commands. Here the same ones start with a slash.
-    this.say(messageOf(error).replace(/`belay (diff|apply|undo)( \w+)?`/g, '/$1'), style.red('✗'));
+    this.say(explained(error).replace(/`belay (diff|apply|undo)( \w+)?`/g, '/$1'), style.red('✗'));
   }
 
   /** Asks for a frame within `ms`. Many requests make one frame. */
