@@ -41,8 +41,9 @@ export class Run {
   readonly reached: Pick<Access, 'network' | 'ports'>;
   readonly isSecretFile: (path: string) => boolean;
   model?: Model;
+  /** The ignored paths that `setup` left, once it has run. The checker's tree has them too. */
+  madeBySetup?: string[];
   private opened?: Promise<Trees>;
-  private isSetUp = false;
 
   constructor(readonly options: RunOptions) {
     const { project, settings, resume, modelSecrets } = options;
@@ -94,8 +95,10 @@ export class Run {
     const tree = await (await this.open()).workspace.modelTree();
     await tree.start(base);
     if (head) await tree.restore(head);
-    if (!this.isSetUp) await setUp(this.options.settings, tree.sandbox, signal);
-    this.isSetUp = true;
+    if (this.options.settings.setup && !this.madeBySetup) {
+      await setUp(this.options.settings, tree.sandbox, signal);
+      this.madeBySetup = await tree.newIgnored();
+    }
     return tree;
   }
 

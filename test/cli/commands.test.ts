@@ -1,6 +1,8 @@
 import { appendFileSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
+import { refuseMistyped } from '../../src/cli/mistyped.ts';
+import { explained } from '../../src/core/errors.ts';
 import { canConfine } from '../support/programs.ts';
 import { makeProject, scriptedModel } from '../support/project.ts';
 import { switchboard } from '../support/samples.ts';
@@ -34,10 +36,46 @@ test.for([
   [['run', 'Task', '--nope'], 'unknown option'],
   [['-C', 'nowhere', 'runs'], 'no folder'],
   [['show', 'zzz'], 'belay runs'],
+  [['aply'], 'Did you mean `belay apply`?'],
+  [['fix', 'the', 'pager'], 'put it in quotes'],
 ])('wrong usage exits 2 with the remedy and no stack: %j', async ([args, remedy]) => {
   const { exitCode, stderr } = await makeProject().belay(args);
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining(remedy)]);
   expect(stderr).not.toMatch(/^\s+at /m);
+});
+
+test('words that look like a command never become a task, and `help` is one', async () => {
+  const refuse = (line) => () => refuseMistyped(line.split(' '), ['run', 'apply', 'ask', 'hook']);
+  expect(refuse('aply k3f')).toThrow('belay apply');
+  expect(refuse('rnu tests')).toThrow('Did you mean `belay run`?');
+  expect(refuse('version')).toThrow('belay --version');
+  expect(refuse('status')).toThrow('If it is a task: belay run status');
+  for (const task of ['add tests', 'Refactor', 'look at the pager']) expect(refuse(task)).not.toThrow();
+  expect((await makeProject().belay(['help', 'apply'])).stdout).toContain('Usage: belay apply');
+});
+
+test('a task or rules in another encoding are refused, not sent garbled', async () => {
+  const project = makeProject({ 'AGENTS.md': Buffer.from('\ufeffBe brief.', 'utf16le') });
+  const rules = await project.run([giveUp]);
+  const task = await project.run([giveUp], ['run'], { input: Buffer.from('Rename café', 'latin1') });
+  expect([rules, task].map(({ exitCode, stderr, requests }) => [exitCode, stderr, requests])).toEqual([
+    [2, 'belay: AGENTS.md is not UTF-8 text. Save it as UTF-8.', []],
+    [2, 'belay: The input is not UTF-8 text. Save it as UTF-8.', []],
+  ]);
+});
+
+test('the ignored files that `setup` makes are not blamed on the model', async () => {
+  const settings = { setup: 'mkdir gen; touch gen/api.js', checks: ['test -e gen/api.js'] };
+  const project = makeProject({ '.gitignore': 'gen\n', '.agentrc': JSON.stringify(settings), 'state.txt': 'bad' });
+  const { receipt, eventsOf } = await project.run([mend, done()], ['run', 'Task', '--trust']);
+  expect([receipt.outcome, receipt.files, eventsOf('violation')]).toEqual(['verified', ['state.txt'], []]);
+});
+
+test('a full disk is named with its remedy, whoever met it', () => {
+  for (const said of ['ENOSPC: no space left on device, write', 'git status failed: write error. Out of diskspace']) {
+    expect(explained(new Error(said))).toMatch(/^The disk is full\. Make room/);
+  }
+  expect(explained(new Error('No such file'))).toBe('No such file');
 });
 
 test('the task comes from standard input only when it is - or absent', async () => {
