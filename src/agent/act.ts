@@ -39,7 +39,8 @@ async function perform(
   } catch (error) {
     if (error instanceof BelayError && !context.signal.aborted) throw error;
     const output = context.signal.aborted ? prompt('call-interrupted') : messageOf(error);
-    return { id, name, title, ok: false, output, summary: oneLine(output.split('\n')[0] ?? '', 160) };
+    const summary = (error instanceof Refusal && error.summary) || oneLine(output.split('\n')[0] ?? '', 160);
+    return { id, name, title, ok: false, output, summary };
   }
 }
 

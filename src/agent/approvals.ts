@@ -27,6 +27,8 @@ export async function settle(task: Task, decision: Decision, diff?: string): Pro
   return approval;
 }
 
+const notRun = (message: string) => Object.assign(new Refusal(message), { summary: 'not run' });
+
 /** For tools: the action's permit, or a `Refusal` that tells the model why not. */
 export async function authorize(task: Task, action: Action): Promise<Permit> {
   const rules = rulesOf(task);
@@ -44,11 +46,11 @@ export async function authorize(task: Task, action: Action): Promise<Permit> {
     return permit;
   }
   if (decision.verdict === 'ask' && task.run.options.person) {
-    throw new Refusal(prompt('refused-by-user', { message: approval.message ?? '' }));
+    throw notRun(prompt('refused-by-user', { message: approval.message ?? '' }));
   }
   if (!grants.length) throw new Refusal(prompt('refused-as-written', { reason }));
   if (decision.verdict === 'deny') throw new Refusal(prompt('refused-by-rule', { reason }));
-  throw new Refusal(prompt('refused-unattended', { reason, grants: grants.join(', ') }));
+  throw notRun(prompt('refused-unattended', { reason, grants: grants.join(', ') }));
 }
 
 /** Without confinement, even a check runs the model's code with all the user's rights. */

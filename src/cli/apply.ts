@@ -32,7 +32,8 @@ function chooseTask(project: Project, prefix: string | undefined, { commit, bran
 function report(run: string, task: TaskState, done: string, flags: ApplyFlags): void {
   const { outcome, reason, files } = receiptOf(run, task);
   const isVerified = outcome === 'verified';
-  const verdict = isVerified ? [] : lines('warn', `! Its outcome was ${outcome}: ${oneLine(reason, 300)}`);
+  // A conflict's reason is over once the change is in.
+  const verdict = isVerified || outcome === 'conflict' ? [] : lines('warn', `! ${oneLine(reason, 300)}`);
   const headline = lines(isVerified ? 'good' : 'plain', `${done} run ${run} (${outcome}): ${listSome(files, 10)}`);
   print([...headline, ...verdict], flags.json ? process.stderr : process.stdout);
 }

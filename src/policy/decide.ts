@@ -12,7 +12,7 @@ const NOTHING: Permit = { network: false, ports: [], secrets: false, host: false
 const NEEDS = new Map([
   ['network', 'It asks for the network, and what it sends cannot be taken back.'],
   ['secrets', 'It asks to read secret files.'],
-  ['host', 'It asks to run in your real checkout, unconfined, with your credentials and no undo.'],
+  ['host', 'It asks to run in your real checkout, unconfined, with your credentials.'],
 ]);
 
 const isNeed = (grant: string) => NEEDS.has(grant) || portOf(grant) !== undefined;

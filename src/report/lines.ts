@@ -36,7 +36,11 @@ function checksLines({ stage, checks }: EventOf<'checks'>): Line[] {
   // The receipt is about to list them.
   if (!checks.length || (stage === 'gate' && checks.every(({ passed }) => passed))) return [];
   const heading = stage === 'baseline' ? 'At the start:' : 'On the final tree:';
-  return [...lines('dim', heading), ...checks.flatMap((report) => checkLines(report))];
+  // Under that heading, the one failure that is spelled out need not also be called "failing since the start".
+  const isPlain = (report: CheckReport) => stage === 'baseline' && report.stillFailing.length === 1;
+  const results = checks.flatMap((report) => checkLines(isPlain(report) ? { ...report, stillFailing: [] } : report));
+  // Indented, so that a step's results that follow do not seem to fall under the heading.
+  return [...lines('dim', heading), ...results.map((line) => ({ ...line, text: `  ${line.text}` }))];
 }
 
 function toolLines({ name, title, ok, summary }: EventOf<'tool'>): Line[] {
@@ -48,6 +52,8 @@ function toolLines({ name, title, ok, summary }: EventOf<'tool'>): Line[] {
 
 function approvalLines({ grant, granted, by, reason }: EventOf<'approval'>): Line[] {
   if (granted) return lines('dim', `Granted: ${grant}`);
+  // This refusal ends the task, and the receipt says why.
+  if (grant === 'unconfined') return [];
   return lines('warn', by === 'nobody' ? `! Needs the grant "${grant}". ${reason}` : `! Refused: ${grant}`);
 }
 

@@ -30,16 +30,21 @@ export function describeEffort({ steps, seconds, usage }: Receipt): string {
   return [plural(steps, 'step'), ...(seconds ? [`${seconds} s`] : []), ...spent].join(' · ');
 }
 
+function claimLines(requirements: Receipt['requirements']): Line[] {
+  // A lone requirement is the task itself, which may be no more than "go on".
+  if (requirements.length === 1 && !requirements[0]?.evidence) return lines('dim', 'the model cited no evidence');
+  return requirements.flatMap(({ requirement, evidence }) =>
+    evidence
+      ? lines('plain', `${oneLine(requirement)}: ${oneLine(evidence)}`)
+      : lines('dim', `unchecked: ${oneLine(requirement, 100)}`),
+  );
+}
+
 export function receiptLines(receipt: Receipt): Line[] {
   const { outcome, proof, reason, summary, files, commit, checks, testChanges, requirements, dropped } = receipt;
   const { mark, tone } = looks[outcome];
   const field = (label: string, values: Line[]) =>
     values.map((line, index) => ({ ...line, text: `  ${(index ? '' : label).padEnd(9)}${line.text}` }));
-  const requirementLines = requirements.flatMap(({ requirement, evidence }) =>
-    evidence
-      ? lines('plain', `${oneLine(requirement)}: ${oneLine(evidence)}`)
-      : lines('dim', `unchecked: ${oneLine(requirement, 100)}`),
-  );
 
   return [
     { tone, text: `${mark} ${outcome}${proof && outcome === 'verified' ? ` (${proof})` : ''}` },
@@ -51,7 +56,7 @@ export function receiptLines(receipt: Receipt): Line[] {
       checks.flatMap((report) => checkLines(report, { failures: false })),
     ),
     ...field('Tests', testChanges.length ? lines('warn', `changed or dropped: ${listSome(testChanges)}`) : []),
-    ...field('Claims', requirementLines),
+    ...field('Claims', claimLines(requirements)),
     ...field(
       'Dropped',
       dropped.flatMap((item) => lines('warn', oneLine(item))),

@@ -15,7 +15,10 @@ export interface ToolResult {
 }
 
 /** Thrown by a tool to answer the model with what is wrong and what to do instead. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  /** For people, where they have already read the reason. */
+  summary?: string;
+}
 
 export interface ToolContext {
   tree: ModelTree;

@@ -122,10 +122,8 @@ export class Transcript {
       if (isNews) this.checks = event.checks.join();
       return isNews ? linesOf(event) : [];
     }
-    if (event.type !== 'checks' || event.stage === 'step') return linesOf(event);
-    if (event.checks.every(({ passed }) => passed)) return [];
-    // Indented, so that a step's results that follow do not seem to fall under the heading.
-    return linesOf(event).map((line, index) => (index ? { ...line, text: `  ${line.text}` } : line));
+    const isAllGreen = event.type === 'checks' && event.stage !== 'step' && event.checks.every(({ passed }) => passed);
+    return isAllGreen ? [] : linesOf(event);
   }
 
   private hear(text: string): void {
