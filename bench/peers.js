@@ -1,0 +1,59 @@
+// Belay beside Codex CLI and pi: one scripted server, one Node, one run. It needs Linux, `unshare` and `ip`.
+//
+//   node bench/peers.js tokens|speed [--peers <folder to install into, and keep>] [--chart <file.svg>]
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { execa } from 'execa';
+import { barChart } from './lib/chart.js';
+import { belay, install, peersIn } from './peers/agents.js';
+import { measureSpeed, measureTokens } from './peers/measure.js';
+import { groupsOf, speedRows, tableOf, tokenRows } from './peers/report.js';
+
+const parts = {
+  tokens: { title: 'Tokens', measure: measureTokens, rowsOf: tokenRows },
+  speed: { title: 'Time and memory', measure: measureSpeed, rowsOf: speedRows },
+};
+
+const { values: flags, positionals } = parseArgs({
+  options: { peers: { type: 'string' }, chart: { type: 'string' }, inside: { type: 'boolean' } },
+  allowPositionals: true,
+});
+
+/** The peers call home unless they cannot, so all runs with loopback alone, and with no variable but PATH. */
+async function startInside() {
+  const folder = path.resolve(flags.peers ?? mkdtempSync(path.join(tmpdir(), 'belay-peers-')));
+  const namespaces = ['--user', '--map-root-user', '--net', '--pid', '--mount-proc', '--kill-child'];
+  // The shell stays, as the first process must, to collect those that lose their parent.
+  const shell = ['sh', '-c', 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && "$@"; exit', 'sh'];
+  const self = [process.execPath, fileURLToPath(import.meta.url), ...process.argv.slice(2)];
+  try {
+    await install(folder);
+    const { failed } = await execa('unshare', [...namespaces, ...shell, ...self, '--inside', '--peers', folder], {
+      env: { PATH: process.env.PATH },
+      extendEnv: false,
+      stdio: 'inherit',
+      reject: false,
+    });
+    if (failed) throw new Error('The benchmark did not finish. It needs `unshare`, `ip` and user namespaces.');
+  } finally {
+    if (!flags.peers) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function measureAndReport({ title, measure, rowsOf }) {
+  const agents = [...peersIn(flags.peers), belay];
+  const names = agents.map(({ name }) => name);
+  const rows = rowsOf(await measure(agents, flags.peers));
+  console.log(tableOf(names, rows));
+  if (flags.chart) writeFileSync(flags.chart, barChart(`${title}, in percent of the most`, groupsOf(names, rows), 100));
+}
+
+const part = parts[positionals[0]];
+if (!part) {
+  console.error('Usage: node bench/peers.js tokens|speed [--peers <folder>] [--chart <file.svg>]');
+  process.exit(2);
+}
+await (flags.inside ? measureAndReport(part) : startInside());
