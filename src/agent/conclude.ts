@@ -1,6 +1,7 @@
 import { prompt } from '../core/assets.ts';
 import { ConflictError, explained } from '../core/errors.ts';
 import type { EventOf, Receipt } from '../core/events.ts';
+import { listSome, oneLine } from '../core/text.ts';
 import { secure } from './checkpoint.ts';
 import { applyTask, branchTask } from './deliver.ts';
 import { keepNotes } from './notes.ts';
@@ -60,6 +61,13 @@ export function closeOpenCalls({ recorder }: Run): void {
       summary,
     });
   }
+}
+
+/** After a crash the tree is back at its last checkpoint, which the model would not guess from its calls' results. */
+export function reportUnsaved({ recorder }: Run): void {
+  const calls = recorder.state.tasks.at(-1)?.unsaved.map(({ name, title }) => `${name} ${oneLine(title, 60)}`) ?? [];
+  if (!calls.length) return;
+  recorder.record({ type: 'feedback', topic: 'unsaved', text: prompt('unsaved', { calls: listSome(calls, 20) }) });
 }
 
 async function deliver({ run, state }: Task): Promise<string | undefined> {

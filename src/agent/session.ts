@@ -7,7 +7,7 @@ import { Baseline } from '../verify/baseline.ts';
 import { chooseChecks } from '../verify/choose.ts';
 import { reportOf } from '../verify/compare.ts';
 import { filesOf } from '../verify/project-files.ts';
-import { closeOpenCalls } from './conclude.ts';
+import { closeOpenCalls, reportUnsaved } from './conclude.ts';
 import { applyTask, changeOf, commitTask } from './deliver.ts';
 import { runLoop } from './loop.ts';
 import type { Listener } from './recorder.ts';
@@ -43,6 +43,7 @@ export class Session {
     const model = this.run.model?.name ?? this.options.settings.model ?? '';
     // A task that a crash cut short may have left calls without a result.
     closeOpenCalls(this.run);
+    reportUnsaved(this.run);
     this.run.recorder.record({ type: 'task', task: this.state.tasks.length + 1, kind, text, model });
     return this.work();
   }
@@ -58,6 +59,7 @@ export class Session {
   resume(message?: string): Promise<Receipt> {
     closeOpenCalls(this.run);
     this.run.recorder.record({ type: 'resume' });
+    reportUnsaved(this.run);
     if (message) this.steer(message);
     return this.work();
   }

@@ -14,6 +14,7 @@ import { type Attempt, freshAttempt, nextAttempt } from './attempt.ts';
 
 /** How many steps back a stall is looked for. */
 const DIGESTS_KEPT = 30;
+const CHANGE_FILES = ['edit', 'write', 'shell'];
 
 export interface TaskState {
   number: number;
@@ -44,6 +45,8 @@ export interface TaskState {
   /** Calls of the latest reply that have no result yet. */
   openCalls: ToolCall[];
   stepIsChecked: boolean;
+  /** Calls that may have changed files since the tree was last captured. */
+  unsaved: EventOf<'call'>[];
   /** Replies in a row that called no tool. */
   silences: number;
   digests: string[];
@@ -113,6 +116,7 @@ function newTask({ task, kind, text }: EventOf<'task'>): TaskState {
     checks: [],
     openCalls: [],
     stepIsChecked: true,
+    unsaved: [],
     silences: 0,
     digests: [],
     repeats: 0,
@@ -137,6 +141,8 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
         stepIsChecked: !event.calls.length,
         silences: event.calls.length ? 0 : task.silences + 1,
       };
+    case 'call':
+      return CHANGE_FILES.includes(event.name) ? { unsaved: [...task.unsaved, event] } : {};
     case 'tool':
       return { openCalls: task.openCalls.filter((call) => call.id !== event.id) };
     case 'approval': {
@@ -153,6 +159,7 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
         checkpoints: [...task.checkpoints, checkpoint],
         attempt: nextAttempt(task.attempt, event),
         worked: true,
+        unsaved: [],
       };
     }
     case 'checks':
@@ -162,9 +169,14 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
     case 'rollback':
       return { attempt: freshAttempt };
     case 'checked': {
-      if (!event.digest) return { stepIsChecked: true };
+      if (!event.digest) return { stepIsChecked: true, unsaved: [] };
       const repeats = task.digests.includes(event.digest) ? task.repeats + 1 : 0;
-      return { stepIsChecked: true, repeats, digests: [...task.digests, event.digest].slice(-DIGESTS_KEPT) };
+      return {
+        stepIsChecked: true,
+        unsaved: [],
+        repeats,
+        digests: [...task.digests, event.digest].slice(-DIGESTS_KEPT),
+      };
     }
     case 'finish':
       return { claim: event, worked: task.worked || Boolean(headOf(task)?.files.length) };
