@@ -12,8 +12,10 @@ const MOST_BYTES = 256 * 1024;
 /** A subfolder's rules past this are only pointed out. */
 const MOST_FOLDER_BYTES = 32 * 1024;
 
+type Checkout = Pick<Run, 'isSecretFile'> & { options: Pick<Run['options'], 'project'> };
+
 /** Rules come from the user's checkout, never from the tree, so the model cannot write its own. */
-function rulesIn({ options, isSecretFile }: Run, folder: string) {
+function rulesIn({ options, isSecretFile }: Checkout, folder: string) {
   const { root } = options.project;
   for (const file of NAMES.map((name) => path.posix.join(folder, name))) {
     if (!existsSync(path.join(root, file))) continue;
@@ -27,12 +29,12 @@ function rulesIn({ options, isSecretFile }: Run, folder: string) {
   return undefined;
 }
 
-function startingFolders({ options }: Run): string[] {
+function startingFolders({ options }: Checkout): string[] {
   return ['', ...parentsOf(`${options.project.subfolder}/`).filter(Boolean)];
 }
 
 /** The project's rules for agents, from its root down to the folder where the user started. */
-export function readInstructions(run: Run): { file: string; text: string }[] {
+export function readInstructions(run: Checkout): { file: string; text: string }[] {
   return startingFolders(run).flatMap((folder) => {
     const rules = rulesIn(run, folder);
     if (!rules) return [];

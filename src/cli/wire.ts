@@ -1,7 +1,9 @@
+import { readInstructions } from '../agent/instructions.ts';
 import type { RunOptions } from '../agent/run.ts';
 import { UsageError } from '../core/errors.ts';
 import { modelSecrets, openModel } from '../model/open.ts';
 import { checkGrant } from '../policy/grants.ts';
+import { secretFileMatcher } from '../policy/secrets.ts';
 import { lines } from '../report/lines.ts';
 import { print } from '../report/print.ts';
 import { probeConfinement } from '../sandbox/probe.ts';
@@ -24,6 +26,7 @@ export async function wire(flags: Flags, { needsModel = true } = {}): Promise<Ru
     if (fault) throw new UsageError(fault);
   }
   assertArtifactsWritable(flags);
+  if (needsModel) readInstructions({ options: { project }, isSecretFile: secretFileMatcher(settings.secrets) });
   const { apply, branch, requireProof } = flags;
   if (branch !== undefined) await (await import('../workspace/publish.ts')).assertBranchFree(project, branch);
 
