@@ -3,6 +3,7 @@ import { labelOf } from '../verify/choose.ts';
 import { namesOf, reportOf } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
 import type { Checkpoint, StepResult } from '../verify/step-checks.ts';
+import { isTestFile } from '../verify/test-files.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
 import { tellFolderRules } from './instructions.ts';
 import { mendStyle } from './mend-style.ts';
@@ -26,6 +27,7 @@ export async function checkStep(task: Task): Promise<void> {
       checkpoint && runChecks(task, checkpoint),
       (checkpoint || used.includes('write')) && pointOutIgnoredSource(task),
     ]);
+    if (checkpoint) await pointOutTestEdits(task, checkpoint);
   }
   task.record({ type: 'checked', digest: digestOfStep(task) });
   if (!task.state.claim) watchProgress(task);
@@ -41,10 +43,16 @@ async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
     result = stepChecks.take();
   }
   if (result) await onResult(task, result);
-  if (!result?.complete && !task.told.has('checks-pending')) {
-    task.told.add('checks-pending');
-    task.tell('checks-pending', { checks: listSome(checks.map(labelOf)) });
-  }
+  if (!result?.complete) task.tellOnce('checks-pending', { checks: listSome(checks.map(labelOf)) });
+}
+
+/** Better heard now than at the gate, where a changed expectation needs the user. */
+async function pointOutTestEdits(task: Task, { commit, touched }: Checkpoint): Promise<void> {
+  if (task.told.has('tests-edited') || !touched.some(isTestFile)) return;
+  const { workspace, baseline, checks } = await task.ground;
+  const changes = await workspace.history.changes(baseline.base.commit, commit);
+  const isEdited = changes.some(({ path, status }) => status !== 'added' && touched.includes(path) && isTestFile(path));
+  if (isEdited && checks.length) task.tellOnce('tests-edited');
 }
 
 /** Passes on what ended in the background since the last request: the baseline, slow checks and jobs. */
@@ -56,7 +64,7 @@ export async function deliverNews(task: Task): Promise<void> {
   for (const text of task.run.jobs.takeNews()) task.record({ type: 'feedback', topic: 'job', text });
 }
 
-async function onResult(task: Task, { checkpoint, comparisons, complete }: StepResult): Promise<void> {
+async function onResult(task: Task, { checkpoint, comparisons, complete, deferred }: StepResult): Promise<void> {
   const reports = comparisons.map(reportOf);
   const vanished = namesOf(comparisons.flatMap((comparison) => comparison.vanished));
   const isBroken = comparisons.some(({ broken }) => broken.length);
@@ -65,10 +73,8 @@ async function onResult(task: Task, { checkpoint, comparisons, complete }: StepR
     // A failure that the model caused is spelled out each time: it is what the next step is about.
     task.tell('checks', { checkpoint, checks: describeChecks(reports, isBroken ? undefined : task.told) });
   }
-  if (vanished.length && !task.told.has(vanished.join())) {
-    task.told.add(vanished.join());
-    task.tell('tests-vanished', { tests: listSome(vanished) });
-  }
+  if (vanished.length) task.tellOnce('tests-vanished', { tests: listSome(vanished) }, vanished.join());
+  if (deferred.length) task.tellOnce('checks-deferred', { checks: listSome(deferred.map(labelOf)) });
   if (isBroken) await recover(task);
   else if (complete && reports.length) task.record({ type: 'anchor', checkpoint });
 }

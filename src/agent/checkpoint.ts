@@ -36,7 +36,7 @@ export async function addCheckpoint(task: Task, tree: string, touched: string[])
   const { workspace, baseline } = await task.ground;
   const [{ commit }, changes] = await Promise.all([
     workspace.keep(refOf(task.state), tree, task.head.commit),
-    workspace.history.changes(baseline.base.commit, tree),
+    workspace.history.changes(task.state.base ?? baseline.base.commit, tree),
   ]);
   const files = changes.map(({ path }) => path);
   task.record({

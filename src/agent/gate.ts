@@ -1,12 +1,14 @@
 import { listSome } from '../core/text.ts';
-import { decide } from '../policy/decide.ts';
-import { type Comparison, reportOf } from '../verify/compare.ts';
+import { type Comparison, causedIn, heldBy, reportOf, sinceAnchor } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
-import { type Evidence, runFinalChecks, weigh } from '../verify/evidence.ts';
-import { rulesOf, settle } from './approvals.ts';
+import { weigh } from '../verify/evidence.ts';
+import { runFinalChecks } from '../verify/final-checks.ts';
+import type { Start } from '../verify/red-to-green.ts';
+import { rulesOf } from './approvals.ts';
 import { pointOutIgnoredSource, secure } from './checkpoint.ts';
 import { mendStyle, restyle } from './mend-style.ts';
 import type { Task } from './task.ts';
+import { approveTestChanges } from './test-approval.ts';
 import { isInherited, isOwed, judge, type Terms } from './verdict.ts';
 
 /** How often work goes back for what the task owes, and for other failures from the start. */
@@ -44,7 +46,7 @@ async function restyleStaged(task: Task, owed: Comparison[]): Promise<void> {
 
 /** The model says that it is done. Belay's own run of the checks, on the exact final tree, decides. */
 export async function gate(task: Task): Promise<void> {
-  const { workspace, baseline, checks, survey, stepChecks } = await task.ground;
+  const { workspace, baseline, checks, stepChecks } = await task.ground;
   if (task.run.inbox.length) return void task.record({ type: 'turnback', cause: 'user' });
   await secure(task);
   if (task.run.options.person && !task.state.worked && task.state.kind !== 'fix') {
@@ -52,20 +54,30 @@ export async function gate(task: Task): Promise<void> {
   }
 
   stepChecks.yieldTo(task.head);
-  await survey;
+  const start = await startOf(task);
   // Style first, so that the tests run once, on the tree that is really final.
   await mendStyle(
     task,
     await Promise.all(checks.flatMap((check) => (check.fix ? baseline.compare(task.head, check) : []))),
   );
   const subject = { workspace, baseline, checks, areDetected: !task.run.options.settings.checks, final: task.head };
-  const comparisons = await runFinalChecks(subject, task.state.plan?.accept ?? []);
+  const results = await runFinalChecks(subject, task.state.plan?.accept ?? []);
+  const comparisons = results.map((each) => sinceAnchor(each, heldBy(start.comparisons, each.check)));
   task.record({ type: 'checks', stage: 'gate', checkpoint: task.head.checkpoint, checks: comparisons.map(reportOf) });
   if (await turnBack(task, comparisons)) return;
 
-  const evidence = await weigh(subject, comparisons);
+  const evidence = await weigh(subject, start, comparisons);
   if (evidence.testChanges.length && !(await approveTestChanges(task, evidence))) return;
   task.record({ type: 'end', ...judge(evidence, termsOf(task)), testChanges: evidence.testChanges });
+}
+
+/** An earlier task's unapplied work is no proof of this one, and to lose its gains is breakage. */
+async function startOf(task: Task): Promise<Start> {
+  const { baseline, survey } = await task.ground;
+  const comparisons = await survey;
+  // A task that only checks that work again, or takes all of it back, is judged against the user's own tree.
+  const isOwnChange = task.head.tree !== task.start.tree && task.head.files.length > 0;
+  return isOwnChange ? { tree: task.start, comparisons } : { tree: baseline.base, comparisons: [] };
 }
 
 function termsOf(task: Task): Terms {
@@ -75,7 +87,8 @@ function termsOf(task: Task): Terms {
   const isDoubtful = task.state.claim?.implied && !person;
   return {
     isFix: task.state.kind === 'fix',
-    changed: task.head.files.length > 0,
+    // In a conversation, the user may want no more than a verdict on the work so far.
+    changed: task.head.files.length > 0 && (Boolean(person) || task.head.tree !== task.start.tree),
     knownFailures: allow.includes('known-failures') && !deny.includes('known-failures'),
     isExcused: staged?.isExcused,
     failedElsewhere,
@@ -90,7 +103,7 @@ function termsOf(task: Task): Terms {
 async function turnBack(task: Task, comparisons: Comparison[]): Promise<boolean> {
   const terms = termsOf(task);
   // The model can do nothing about what the sandbox has withheld from the start.
-  const mendable = comparisons.filter(({ run, broken, newFailing }) => !run.hint || broken.length || newFailing.length);
+  const mendable = comparisons.filter((comparison) => !comparison.run.hint || causedIn(comparison).length);
   const owed = mendable.filter((comparison) => isOwed(comparison, terms));
   const inherited = mendable.filter((comparison) => isInherited(comparison, terms));
   const [cause, red] = owed.length ? (['owed', owed] as const) : (['inherited', inherited] as const);
@@ -100,23 +113,4 @@ async function turnBack(task: Task, comparisons: Comparison[]): Promise<boolean>
   task.record({ type: 'turnback', cause });
   task.tell(`turnback-${cause}`, { checks: describeChecks(red.map(reportOf)) });
   return true;
-}
-
-/** A changed expectation may well be right, but that is for the user to say. */
-async function approveTestChanges(task: Task, { testChanges, testFiles }: Evidence): Promise<boolean> {
-  const { workspace, baseline } = await task.ground;
-  const decision = await decide({ kind: 'test-changes', tests: testChanges }, rulesOf(task));
-  const patch = await workspace.history.patch(baseline.base.commit, task.head.commit, { paths: testFiles });
-  const approval = await settle(task, decision, task.run.recorder.redactor.redact(patch.toString()));
-  if (approval.granted) return true;
-
-  const tests = listSome(testChanges);
-  if (approval.message) {
-    task.record({ type: 'turnback', cause: 'user' });
-    task.tell('turnback-tests', { tests, message: approval.message });
-  } else {
-    const reason = `Tests from the start no longer run, or no longer pass as they were written: ${tests}. If that is intended, it needs the \`test-changes\` grant.`;
-    task.record({ type: 'end', outcome: 'blocked', reason, testChanges });
-  }
-  return false;
 }

@@ -16,7 +16,7 @@ export interface Ground {
   workspace: Workspace;
   checks: Check[];
   baseline: Baseline;
-  /** Every check's result on the starting tree. */
+  /** Every check's result on the tree that the task begins with. */
   survey: Promise<Comparison[]>;
   stepChecks: StepChecks;
   /** Folders with rules of their own that work has not reached yet. */
@@ -50,7 +50,7 @@ export async function prepare(task: Task): Promise<Ground> {
   if (task.state.kind !== 'fix') await openTree();
 
   const baseline = new Baseline(checker, base, signal);
-  const survey = baseline.survey(checks).then((comparisons) => reportBaseline(task, checks, comparisons));
+  const survey = baseline.survey(checks, task.start).then((comparisons) => reportBaseline(task, checks, comparisons));
   survey.catch((error) => task.stop(error));
   return {
     workspace,
@@ -97,7 +97,8 @@ async function start(task: Task, workspace: Workspace, base: Snapshot, checks: C
 }
 
 function reportBaseline(task: Task, checks: Check[], comparisons: Comparison[]): Comparison[] {
-  if (task.state.checkedAt !== undefined || task.state.kind === 'ask') return comparisons;
+  // After its end, the task's receipt may be written and the next task begun.
+  if (task.signal.aborted || task.state.checkedAt !== undefined || task.state.kind === 'ask') return comparisons;
   const leftOut = checks.filter((check) => !comparisons.some((comparison) => comparison.check === check));
   for (const check of leftOut) task.notify(`Left out \`${labelOf(check)}\`: it is not installed.`);
   const reports = comparisons.map(reportOf);

@@ -76,6 +76,7 @@ export interface RunState {
 }
 
 const noUsage: Usage = { input: 0, cached: 0, output: 0, cost: 0 };
+const noTurnbacks: TaskState['turnbacks'] = { owed: 0, inherited: 0, user: 0 };
 
 export const emptyState: RunState = { run: '', startedAt: '', tasks: [], usage: noUsage, contextTokens: 0, grants: [] };
 
@@ -121,7 +122,7 @@ function newTask({ task, kind, text }: EventOf<'task'>): TaskState {
     digests: [],
     repeats: 0,
     refused: [],
-    turnbacks: { owed: 0, inherited: 0, user: 0 },
+    turnbacks: noTurnbacks,
   };
 }
 
@@ -192,6 +193,7 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
         receipt: undefined,
         repeats: 0,
         silences: 0,
+        turnbacks: task.ending ? noTurnbacks : task.turnbacks,
         claim: task.ending && task.ending.outcome !== 'interrupted' ? undefined : task.claim,
       };
     case 'applied':

@@ -58,6 +58,11 @@ export class Task {
     return head;
   }
 
+  /** The tree that the task began with: the user's, with any work that they have not applied yet. */
+  get start(): Checkpoint {
+    return this.state.checkpoints[0] ?? this.head;
+  }
+
   stop(reason: unknown): void {
     this.stopper.abort(reason);
   }
@@ -69,6 +74,11 @@ export class Task {
   /** Says `prompts/<topic>.md` to the model. */
   tell(topic: string, values?: Record<string, string | number>): void {
     this.record({ type: 'feedback', topic, text: prompt(topic, values) });
+  }
+
+  tellOnce(topic: string, values?: Record<string, string | number>, key = topic): void {
+    if (!this.told.has(key)) this.tell(topic, values);
+    this.told.add(key);
   }
 
   notify(text: string): void {

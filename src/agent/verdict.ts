@@ -1,7 +1,7 @@
 import type { EventOf } from '../core/events.ts';
 import { listSome, oneLine, plural } from '../core/text.ts';
 import { labelOf } from '../verify/choose.ts';
-import { type Comparison, failingIn, isGreen, namesOf, reportOf, testsRun } from '../verify/compare.ts';
+import { type Comparison, causedIn, failingIn, isGreen, namesOf, reportOf, testsRun } from '../verify/compare.ts';
 import { headlineOf } from '../verify/describe.ts';
 import type { Evidence } from '../verify/evidence.ts';
 
@@ -26,10 +26,10 @@ function isKnown(comparison: Comparison, terms: Terms): boolean {
 
 /** Red in a way that the task must mend: it broke the check, or was asked to make it pass. */
 export function isOwed(comparison: Comparison, terms: Terms): boolean {
-  const { check, run, broken, newFailing } = comparison;
-  if (broken.length || newFailing.length) return true;
+  const { check, run } = comparison;
+  if (causedIn(comparison).length) return true;
   if (isGreen(comparison)) return false;
-  if (check.origin === 'acceptance' || check.accepted) return true;
+  if (check.accepted) return true;
   if (run.status === 'empty') return check.origin === 'flag';
   return (terms.isFix || check.origin === 'flag') && !isKnown(comparison, terms);
 }
@@ -39,10 +39,16 @@ export function isInherited(comparison: Comparison, terms: Terms): boolean {
   return comparison.stillFailing.length > 0 && !isKnown(comparison, terms);
 }
 
+/** Red only because the sandbox withholds something that the checks needed at the start, or the install does now. */
+function needsGrant(comparison: Comparison): boolean {
+  const { hint, uninstalled } = comparison.run;
+  return Boolean(hint) && (uninstalled || !causedIn(comparison).length);
+}
+
 /** Whether a check says anything about behaviour, or is one that the user chose to stand for it. */
 function standsBehind(comparison: Comparison): boolean {
-  const { check, run } = comparison;
-  if (check.origin === 'acceptance') return false;
+  const { check, run, fixed } = comparison;
+  if (check.origin === 'acceptance') return fixed.some(({ kind }) => kind === 'test');
   if (testsRun(run).some(({ status }) => status === 'passed')) return true;
   return isGreen(comparison) && (check.kind === 'test' || check.origin !== 'detected');
 }
@@ -83,8 +89,7 @@ export function judge(evidence: Evidence, terms: Terms): Verdict {
   const { comparisons, redToGreen } = evidence;
   const owed = comparisons.filter((comparison) => isOwed(comparison, terms));
   if (owed.length) {
-    const needsGrant = owed.every(({ run, stillFailing }) => run.hint && stillFailing.length);
-    return { outcome: needsGrant ? 'blocked' : 'failed', reason: describe(owed), proof: null };
+    return { outcome: owed.every(needsGrant) ? 'blocked' : 'failed', reason: describe(owed), proof: null };
   }
   const doubt = doubtAbout(evidence, terms);
   if (doubt) return { outcome: 'unverified', reason: doubt, proof: null };

@@ -1,8 +1,15 @@
 import type { Snapshot } from '../workspace/types.ts';
 import type { Checker } from './checker.ts';
-import { type Comparison, compare, type Observed } from './compare.ts';
+import { type Comparison, compare } from './compare.ts';
 import { withDeadlineFrom } from './run-check.ts';
 import type { Check, CheckRun } from './types.ts';
+
+const NO_RUN: CheckRun = { status: 'empty', seconds: 0, findings: [], excerpt: '' };
+
+/** What a check was on the starting tree. One that the task added was neither red nor green there. */
+export function formerOf(check: Check): Check | undefined {
+  return check.isNew ? check.replaces : check;
+}
 
 /** The checks' results on the starting tree, and the way to compare another tree with them. */
 export class Baseline {
@@ -14,8 +21,9 @@ export class Baseline {
     checker.startFrom(base);
   }
 
-  of(check: Check): Promise<CheckRun> {
-    return this.checker.run(this.base, check, { signal: this.signal });
+  async of(check: Check): Promise<CheckRun> {
+    const former = formerOf(check);
+    return former ? this.checker.run(this.base, former, { signal: this.signal }) : NO_RUN;
   }
 
   /** A linter that was merely detected, and is not installed, is no check of this project's. */
@@ -30,17 +38,20 @@ export class Baseline {
   ): Promise<Comparison> {
     const before = await this.of(check);
     const now = await this.checker.run(snapshot, withDeadlineFrom(before, check), { signal, related });
-    const observed = (tree: Snapshot, run: CheckRun): Observed => ({ run, repeats: this.checker.runsOn(tree, check) });
-    return compare(check, observed(this.base, before), observed(snapshot, now), related !== undefined);
+    const former = formerOf(check);
+    return compare(
+      check,
+      { run: before, repeats: former ? this.checker.runsOn(this.base, former) : [] },
+      { run: now, repeats: this.checker.runsOn(snapshot, check) },
+    );
   }
 
-  /** Every check on the starting tree, less those left out. */
-  async survey(checks: Check[]): Promise<Comparison[]> {
+  /** Every check on the starting tree, or on one with unapplied work on top, less those left out. */
+  async survey(checks: Check[], tree = this.base): Promise<Comparison[]> {
     // Queued all at once, so that they run before any other tree's install can change the dependencies.
     await Promise.all(checks.map((check) => this.of(check)));
     const comparisons: Comparison[] = [];
-    for (const check of checks)
-      if (!(await this.isLeftOut(check))) comparisons.push(await this.compare(this.base, check));
+    for (const check of checks) if (!(await this.isLeftOut(check))) comparisons.push(await this.compare(tree, check));
     return comparisons;
   }
 }

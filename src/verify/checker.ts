@@ -7,6 +7,7 @@ import type { TrackRecord } from './track-record.ts';
 import type { Check, CheckRun, ProjectFiles } from './types.ts';
 
 const INSTALL_SECONDS = 900;
+const NO_NETWORK = 'Installing had no network. It needs the `network` grant, or an install command that was approved.';
 
 export interface CheckerOptions {
   /** What checks may reach. */
@@ -43,6 +44,8 @@ export class Checker {
   private base?: Snapshot;
   /** The commit whose dependencies are installed, if they are no longer the user's. */
   private installed?: string;
+  /** The last install that failed, and for which tree and access. */
+  private failedInstall?: { attempt: string; run: CheckRun };
   private isSetUp = false;
 
   constructor(
@@ -77,6 +80,8 @@ export class Checker {
 
     const turn = this.queue.then(async () => {
       const run = known() ?? (await this.execute(snapshot, check, options));
+      // It says nothing about the tree: with a grant, the same install may work.
+      if (run.uninstalled) return run;
       if (!this.cache.has(cacheKey)) this.cache.set(cacheKey, run);
       const runs = this.runsOn(snapshot, check);
       if (!runs.includes(run)) this.seen.set(key, [...runs, run]);
@@ -104,15 +109,15 @@ export class Checker {
       }
       this.isSetUp = true;
       const files = await filesOf(this.workspace, snapshot.tree);
-      const failedInstall = keepDependencies ? undefined : await this.install(tree.sandbox, snapshot, files, signal);
-      const run =
-        failedInstall ?? (await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related }));
+      const failedInstall = keepDependencies ? undefined : await this.install(tree.sandbox, snapshot, files, options);
+      if (failedInstall) return failedInstall;
+      const run = await runCheck(tree.sandbox, check, { files, signal, access: this.options.access, related });
       signal.throwIfAborted();
       // A pass that follows a failure on the same tree is luck, and nothing to go on later.
       const isSteady = this.runsOn(snapshot, check).every(({ status }) => status === 'passed');
       if (isSteady && this.hasUsersDependencies)
         await this.options.record?.note(snapshot.tree, { ...check, related }, run);
-      return run;
+      return options.related ? { ...run, partial: true } : run;
     } finally {
       this.options.onProgress(undefined);
     }
@@ -123,13 +128,17 @@ export class Checker {
     sandbox: Sandbox,
     { commit, tree }: Snapshot,
     files: ProjectFiles,
-    signal: AbortSignal,
+    { signal, again }: RunOptions,
   ): Promise<CheckRun | undefined> {
     if (!this.base || tree === this.base.tree) return;
     const changed = await this.changedManifests(this.installed ?? this.base.commit, commit);
     if (!changed.length) return;
+    const access = this.options.installAccess();
+    const attempt = JSON.stringify([tree, access]);
+    if (!again && this.failedInstall?.attempt === attempt) return this.failedInstall.run;
+    this.failedInstall = undefined;
+
     for (const { command, cwd } of await installCommands(files, changed)) {
-      const access = this.options.installAccess();
       const result = await sandbox.run(command, {
         cwd,
         access,
@@ -137,10 +146,20 @@ export class Checker {
         timeoutSeconds: INSTALL_SECONDS,
         keepBytes: 1200,
       });
+      signal.throwIfAborted();
       if (result.ending === 'exited' && result.exitCode === 0) continue;
       const excerpt = `${changed.join(', ')} changed, and \`${command}\` failed:\n${result.output}`;
-      const hint = access.network ? undefined : 'Installing had no network. Grant `network`, or the install command.';
-      return { status: 'failed', seconds: result.seconds, findings: [], excerpt, hint };
+      const hint = access.network ? undefined : NO_NETWORK;
+      const run: CheckRun = {
+        status: 'failed',
+        seconds: result.seconds,
+        findings: [],
+        excerpt,
+        hint,
+        uninstalled: true,
+      };
+      this.failedInstall = { attempt, run };
+      return run;
     }
     this.installed = commit;
   }

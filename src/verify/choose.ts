@@ -14,6 +14,11 @@ export async function chooseChecks(given: Settings['checks'], files: ProjectFile
   }));
 }
 
+/** Whether a check reads the code, and does not run it. */
+export function isStatic({ kind }: Check): boolean {
+  return kind !== 'test' && kind !== 'other';
+}
+
 export function labelOf({ command, cwd }: Check): string {
   return cwd ? `${command} (in ${cwd})` : command;
 }

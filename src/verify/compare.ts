@@ -33,11 +33,18 @@ export interface Comparison {
 
 const WHOLE = '(the check as a whole)';
 
+/** Stands for a check that names no results. Its id is the same in every check. */
+export function wholeOf(check: Check, status: Finding['status']): Finding {
+  return { id: WHOLE, name: labelOf(check), kind: 'load', status };
+}
+
 /** A run's failures. One that names none stands as a single failure, so exit codes compare like tests do. */
 export function failuresOf(check: Check, run: CheckRun): Finding[] {
   const named = run.findings.filter((finding) => finding.status === 'failed');
   if (named.length || run.status === 'passed' || run.status === 'empty') return named;
-  return [{ id: WHOLE, name: labelOf(check), kind: 'load', status: 'failed', message: run.excerpt }];
+  // A few tests can all pass and still miss a threshold of coverage.
+  if (run.partial && run.status === 'failed' && testsRun(run).length) return [];
+  return [{ ...wholeOf(check, 'failed'), message: run.excerpt }];
 }
 
 export function testsRun(run: CheckRun): Finding[] {
@@ -51,15 +58,16 @@ export function idsOf(findings: Finding[]): Set<string> {
 function flakyIn(check: Check, { run, repeats }: Observed): Map<string, Finding> {
   const runs = [run, ...repeats];
   const passed = idsOf(runs.flatMap((each) => each.findings.filter((finding) => finding.status === 'passed')));
-  const everPassedWhole = runs.some((each) => each.status === 'passed');
-  const failed = runs.flatMap((each) => failuresOf(check, each));
+  const everPassedWhole = runs.some((each) => each.status === 'passed' && !each.partial);
+  const failed = runs.flatMap((each) => failuresOf(check, each).filter(({ kind }) => kind === 'test' || !each.partial));
   const flaky = failed.filter(({ id, kind }) => (kind === 'test' ? passed.has(id) : everPassedWhole));
   return new Map(flaky.map((finding) => [finding.id, finding]));
 }
 
-/** With `partial`, only some tests were meant to run, so absence says nothing. */
-export function compare(check: Check, before: Observed, now: Observed, partial = false): Comparison {
+/** Absence from a partial run says nothing. */
+export function compare(check: Check, before: Observed, now: Observed): Comparison {
   const { run } = now;
+  const { partial } = run;
   const flakyBefore = flakyIn(check, before);
   const flakyNow = flakyIn(check, now);
   const steady = ({ id }: Finding) => !flakyNow.has(id);
@@ -74,7 +82,10 @@ export function compare(check: Check, before: Observed, now: Observed, partial =
   // Tests that a load failure hid at the start were red then, not missing.
   const mendedLoads = failedBefore.filter((old) => old.kind === 'load' && !failingIds.has(old.id) && steady(old));
   const isUnseen = ({ id, kind }: Finding) => kind === 'test' && !ranBefore.has(id);
-  const wasHidden = (finding: Finding) => mendedLoads.length > 0 && isUnseen(finding);
+  const filesThatLoaded = new Set(testsRun(before.run).flatMap(({ file }) => file ?? []));
+  for (const { file } of mendedLoads) filesThatLoaded.delete(file ?? '');
+  const wasHidden = (finding: Finding) =>
+    mendedLoads.length > 0 && isUnseen(finding) && !filesThatLoaded.has(finding.file ?? '');
   // A test file written ahead of its code cannot even be loaded yet.
   const filesBefore = new Set(before.run.findings.map(({ file }) => file));
   const isNewTestFile = ({ kind, file }: Finding) =>
@@ -111,8 +122,14 @@ export function compare(check: Check, before: Observed, now: Observed, partial =
 }
 
 /** What passes now and did not at the start. */
-export function gainsOf({ fixed, added }: Comparison): Finding[] {
+function gainsOf({ fixed, added }: Comparison): Finding[] {
   return [...fixed, ...added.filter(({ status }) => status === 'passed')];
+}
+
+/** The ids of what a check had gained on some tree, from that tree's comparisons. */
+export function heldBy(comparisons: Comparison[], { command, cwd }: Check): Set<string> {
+  const own = comparisons.filter(({ check }) => check.command === command && check.cwd === cwd);
+  return idsOf(own.flatMap(gainsOf));
 }
 
 /** The comparison as of an anchor: to lose what was `held` there is breakage, and new gains are named first. */
@@ -131,6 +148,11 @@ export function sinceAnchor(comparison: Comparison, held: Set<string>): Comparis
 
 export function failingIn({ broken, newFailing, stillFailing }: Comparison): Finding[] {
   return [...broken, ...newFailing, ...stillFailing];
+}
+
+/** The failures that the task brought about. */
+export function causedIn({ broken, newFailing }: Comparison): Finding[] {
+  return [...broken, ...newFailing];
 }
 
 export function isGreen(comparison: Comparison): boolean {

@@ -32,6 +32,12 @@ export function describeFailure({ name, file, line, message }: Failure, command:
   return subject ? `${subject}: ${message.trim()}` : message.trim();
 }
 
+function hintOf({ hint, broken, newFailing, stillFailing }: CheckReport): string[] {
+  if (!hint) return [];
+  const isMixed = stillFailing.length > 0 && broken.length + newFailing.length > 0;
+  return [`${isMixed ? 'Part of this' : 'This'} is the sandbox's doing, not a bug to fix. ${hint}`];
+}
+
 /** For the model: each check's headline, then as many of its failures as fit. Those in `told` are not repeated. */
 export function describeChecks(reports: CheckReport[], told = new Set<string>()): string {
   let room = MOST_CHARACTERS - reports.map(headlineOf).join('').length;
@@ -48,10 +54,6 @@ export function describeChecks(reports: CheckReport[], told = new Set<string>())
   const caused = (report: CheckReport) => Number(report.broken.length + report.newFailing.length > 0);
   return reports
     .toSorted((a, b) => caused(b) - caused(a))
-    .flatMap((report) => [
-      headlineOf(report),
-      ...detailsOf(report),
-      ...(report.hint ? [`This is the sandbox's doing, not a bug to fix. ${report.hint}`] : []),
-    ])
+    .flatMap((report) => [headlineOf(report), ...detailsOf(report), ...hintOf(report)])
     .join('\n');
 }

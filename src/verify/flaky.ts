@@ -1,12 +1,18 @@
 import type { Snapshot } from '../workspace/types.ts';
-import type { Baseline } from './baseline.ts';
-import type { Comparison } from './compare.ts';
+import { type Baseline, formerOf } from './baseline.ts';
+import { isStatic } from './choose.ts';
+import { type Comparison, causedIn, idsOf } from './compare.ts';
 import { canRunRelated } from './run-check.ts';
 import { SLOW_SECONDS, WAIT_SECONDS } from './step-checks.ts';
-import type { Check, Finding, ProjectFiles } from './types.ts';
+import type { Check, CheckRun, Finding, ProjectFiles } from './types.ts';
 
 /** How often the starting tree runs, at most, to show that a flaky test was flaky before. */
 const RUNS_TO_EXCUSE = 5;
+
+function covers(run: CheckRun, findings: Finding[]): boolean {
+  const ids = idsOf(run.findings);
+  return !run.partial || findings.every(({ id }) => ids.has(id));
+}
 
 /** A check's comparison on the final tree, with what changed run again: one result could be luck. */
 export async function compareSteadily(
@@ -19,24 +25,26 @@ export async function compareSteadily(
   const { checker, base, signal } = baseline;
   let comparison = await baseline.compare(final, check);
   const { seconds, status } = comparison.run;
-  if (check.kind !== 'test' && check.kind !== 'other') return comparison;
-  if (status === 'timeout' || status === 'missing') return comparison;
+  if (isStatic(check) || status === 'timeout' || status === 'missing') return comparison;
 
   async function repeat(tree: Snapshot, times: number, doubted: Finding[]): Promise<void> {
-    if (!doubted.length || checker.runsOn(tree, check).length >= times) return;
+    const due = tree === base ? formerOf(check) : check;
+    if (!due || !doubted.length) return;
+    if (checker.runsOn(tree, due).filter((run) => covers(run, doubted)).length >= times) return;
     // With other dependencies installed, it would no longer be the starting state.
     if (tree === base && !checker.hasUsersDependencies) return;
     const paths = doubted.flatMap((finding) => (finding.kind === 'test' && finding.file) || []);
     const narrow = seconds > WAIT_SECONDS && paths.length === doubted.length && (await canRunRelated(check, files));
-    const isRed = comparison.broken.length + comparison.newFailing.length > 0;
     // A very slow suite runs again to spare the model a false alarm, but not to confirm a pass.
-    if (seconds > SLOW_SECONDS && !narrow && !isRed) return;
-    await checker.run(tree, check, { signal, again: true, related: narrow ? [...new Set(paths)] : undefined });
+    if (seconds > SLOW_SECONDS && !narrow && !causedIn(comparison).length) return;
+    await checker.run(tree, due, { signal, again: true, related: narrow ? [...new Set(paths)] : undefined });
     comparison = await baseline.compare(final, check);
   }
 
   const fixed = () => (confirmFixes ? comparison.fixed : []);
-  await repeat(final, 2, [...comparison.broken, ...comparison.newFailing, ...fixed()]);
+  // Each time that a failure is held against the task, it runs afresh: two in a row can be luck, too.
+  await repeat(final, Infinity, causedIn(comparison));
+  await repeat(final, 2, fixed());
   await repeat(base, 2, fixed());
   for (let times = 2; times <= RUNS_TO_EXCUSE; times++) await repeat(base, times, comparison.newlyFlaky);
   return comparison;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Snapshot } from '../workspace/types.ts';
 import type { Baseline } from './baseline.ts';
 import { borneBy } from './choose.ts';
-import { type Comparison, gainsOf, idsOf, sinceAnchor } from './compare.ts';
+import { type Comparison, heldBy, sinceAnchor } from './compare.ts';
 import { canRunRelated } from './run-check.ts';
 import type { Check, ProjectFiles } from './types.ts';
 
@@ -24,6 +24,15 @@ export interface StepResult {
   comparisons: Comparison[];
   /** False while slower checks are still running. */
   complete: boolean;
+  /** Checks that bear on the change, and run in full only at the gate. */
+  deferred: Check[];
+}
+
+interface Due {
+  check: Check;
+  related?: string[];
+  /** How long it is expected to take. */
+  seconds: number;
 }
 
 interface Job {
@@ -38,8 +47,8 @@ interface Job {
 export class StepChecks {
   /** Each check's latest result, for as long as no file that it bears on has changed. */
   private readonly current = new Map<Check, Comparison>();
-  /** What each check had gained, by tree. */
-  private readonly gains = new Map<string, Map<Check, Set<string>>>();
+  /** The results of each tree that was checked to the end. */
+  private readonly finished = new Map<string, Comparison[]>();
   private readonly relatedSeconds = new Map<Check, number>();
   private readonly startedAt = Date.now();
   private surveyed = false;
@@ -52,7 +61,7 @@ export class StepChecks {
     private readonly baseline: Baseline,
     private readonly checks: Check[],
     private readonly files: ProjectFiles,
-    private readonly survey: Promise<unknown>,
+    private readonly survey: Promise<Comparison[]>,
   ) {
     const settled = () => {
       this.surveyed = true;
@@ -106,16 +115,17 @@ export class StepChecks {
   }
 
   private async runAll(job: Job, signal: AbortSignal, stopWaiting: () => void): Promise<void> {
-    await this.survey;
+    const atStart = await this.survey;
     const { checkpoint } = job;
-    const held = this.gains.get(job.anchor.tree);
+    const atAnchor = this.finished.get(job.anchor.tree) ?? atStart;
+    const { due, deferred } = await this.schedule(checkpoint);
     const publish = (complete: boolean) => {
       const known = this.checks.flatMap((check) => this.current.get(check) ?? []);
-      const comparisons = known.map((each) => sinceAnchor(each, held?.get(each.check) ?? new Set()));
-      if (complete) this.gains.set(checkpoint.tree, new Map(known.map((each) => [each.check, idsOf(gainsOf(each))])));
-      if (complete || known.length) this.news = { checkpoint: checkpoint.checkpoint, comparisons, complete };
+      const comparisons = known.map((each) => sinceAnchor(each, heldBy(atAnchor, each.check)));
+      if (complete) this.finished.set(checkpoint.tree, known);
+      if (complete || known.length) this.news = { checkpoint: checkpoint.checkpoint, comparisons, complete, deferred };
     };
-    for (const { check, related, seconds } of await this.schedule(checkpoint)) {
+    for (const { check, related, seconds } of due) {
       if (seconds > WAIT_SECONDS) stopWaiting();
       job.whole = !related;
       const comparison = await this.baseline.compare(checkpoint, check, { signal, related });
@@ -128,18 +138,23 @@ export class StepChecks {
     if (this.job === job) publish(true);
   }
 
-  /** What is due, quickest first, with the time that each is expected to take. */
-  private async schedule({ files }: Checkpoint): Promise<{ check: Check; related?: string[]; seconds: number }[]> {
-    const due = [];
+  /** What is due, quickest first, and what waits for the gate. */
+  private async schedule({ files }: Checkpoint): Promise<{ due: Due[]; deferred: Check[] }> {
+    const due: Due[] = [];
+    const deferred: Check[] = [];
     for (const check of this.checks) {
-      if (check.when === 'gate' || this.current.has(check) || (await this.baseline.isLeftOut(check))) continue;
+      if (this.current.has(check) || (await this.baseline.isLeftOut(check))) continue;
       if (files.length && !borneBy(check, files).length) continue;
       const { seconds } = await this.baseline.of(check);
-      if (seconds <= SLOW_SECONDS || check.when === 'step') due.push({ check, seconds });
-      else if (files.length && (await canRunRelated(check, this.files))) {
+      if (check.when ? check.when === 'step' : seconds <= SLOW_SECONDS) {
+        due.push({ check, seconds });
+        continue;
+      }
+      deferred.push(check);
+      if (!check.when && files.length && (await canRunRelated(check, this.files))) {
         due.push({ check, related: borneBy(check, files), seconds: this.relatedSeconds.get(check) ?? 0 });
       }
     }
-    return due.sort((a, b) => a.seconds - b.seconds);
+    return { due: due.sort((a, b) => a.seconds - b.seconds), deferred };
   }
 }

@@ -9,6 +9,10 @@ export interface Check {
   implied?: boolean;
   /** The model named this check of the project's as an acceptance command, too. */
   accepted?: boolean;
+  /** Detected on the final tree, and not on the starting one. */
+  isNew?: boolean;
+  /** The starting tree's check that this new one takes the place of. */
+  replaces?: Check;
   timeout?: number;
   /** Globs, from the project's root, of the files that it bears on. */
   files?: string[];
@@ -47,6 +51,10 @@ export interface CheckRun {
   excerpt: string;
   /** Where the sandbox caused the failure: what it withheld, and the setting that lifts it. */
   hint?: string;
+  /** Only related tests were meant to run. */
+  partial?: boolean;
+  /** The tree's dependencies could not be installed, so the check itself never ran. */
+  uninstalled?: boolean;
 }
 
 /** A tree's files, for finding checks without running anything. */

@@ -1,0 +1,67 @@
+import type { Finding } from './types.ts';
+
+/** Runners number the cases of a table, as in `test_sum[args3-7]`, so one new case renames all that follow it. */
+const CASE_NUMBERS = /(?<=[[-][a-z_]+|#|\bcase[ _]?)\d+/gi;
+/** Counts, clock times and random ids, which a computed title may hold. */
+const NUMBERS = /[\da-f]*\d[\da-f]*/g;
+
+interface Patch {
+  removed: string[];
+  added: Set<string>;
+}
+
+/** Of tests that no longer run, those that did not merely move or get a new name. Each new test can stand for one. */
+export function lessRenamed(vanished: Finding[], added: Finding[], diff: string): Finding[] {
+  const lines = (sign: string) => diff.split('\n').flatMap((line) => (line[0] === sign ? line.slice(1).trim() : []));
+  const patch = { removed: lines('-'), added: new Set(lines('+')) };
+  const unclaimed = new Set(added.filter(({ status }) => status === 'passed'));
+  const claim = (isHeir: (test: Finding) => boolean) => {
+    const heir = [...unclaimed].find(isHeir);
+    return heir !== undefined && unclaimed.delete(heir);
+  };
+  return vanished
+    .filter((old) => !claim((test) => titleOf(test) === titleOf(old)))
+    .filter((old) => !claim(renumberingOf(old, patch)))
+    .filter((old) => !claim(retitlingOf(old, patch)));
+}
+
+function titleOf({ name }: Finding): string {
+  return name.split(/ > |::/).at(-1) ?? name;
+}
+
+function isComputed(test: Finding, { removed }: Patch): boolean {
+  return !removed.some((line) => line.includes(titleOf(test)));
+}
+
+function renumberingOf(old: Finding, patch: Patch): (test: Finding) => boolean {
+  const numbers = old.status === 'passed' && isComputed(old, patch) ? NUMBERS : CASE_NUMBERS;
+  const unnumbered = (test: Finding) => titleOf(test).replace(numbers, '');
+  return (test) => test.file === old.file && unnumbered(test) === unnumbered(old);
+}
+
+/** The ways to read a title as written words, with a table's parameters before or after them. */
+function splitsOf(title: string): { before: string; written: string; after: string }[] {
+  return [...title.matchAll(/\b/g)]
+    .flatMap(({ index }) => [
+      { before: '', written: title.slice(0, index), after: title.slice(index) },
+      { before: title.slice(0, index), written: title.slice(index), after: '' },
+    ])
+    .filter(({ written }) => /\p{L}{3}/u.test(written));
+}
+
+/** The line that declared the old test is there again, changed in nothing but its title. */
+function retitlingOf(old: Finding, patch: Patch): (test: Finding) => boolean {
+  const splits = isComputed(old, patch) ? splitsOf(titleOf(old)) : [{ before: '', written: titleOf(old), after: '' }];
+  const declared = splits.map((split) => ({
+    ...split,
+    lines: patch.removed.filter((line) => line.includes(split.written)),
+  }));
+  return (test) => {
+    const title = titleOf(test);
+    return declared.some(({ before, written, after, lines }) => {
+      if (!title.startsWith(before) || !title.endsWith(after)) return false;
+      const rewritten = title.slice(before.length, title.length - after.length);
+      return lines.some((line) => patch.added.has(line.replace(written, () => rewritten)));
+    });
+  };
+}
