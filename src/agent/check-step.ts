@@ -34,7 +34,7 @@ export async function checkStep(task: Task): Promise<void> {
 }
 
 async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
-  const { stepChecks, checks } = await task.ground;
+  const { stepChecks } = await task.ground;
   await stepChecks.check(checkpoint, lastAnchor(task));
   let result = stepChecks.take();
   const restyled = result && (await mendStyle(task, result.comparisons));
@@ -43,7 +43,7 @@ async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
     result = stepChecks.take();
   }
   if (result) await onResult(task, result);
-  if (!result?.complete) task.tellOnce('checks-pending', { checks: listSome(checks.map(labelOf)) });
+  if (!result?.complete) task.tellOnce('checks-pending');
 }
 
 /** Better heard now than at the gate, where a changed expectation needs the user. */

@@ -3,8 +3,9 @@ import { Baseline } from '../verify/baseline.ts';
 import { chooseChecks, labelOf } from '../verify/choose.ts';
 import { type Comparison, reportOf } from '../verify/compare.ts';
 import { describeChecks } from '../verify/describe.ts';
+import { detectAgain, mayChangeChecks } from '../verify/detect-again.ts';
 import { filesOf } from '../verify/project-files.ts';
-import { StepChecks } from '../verify/step-checks.ts';
+import { type Checkpoint, StepChecks } from '../verify/step-checks.ts';
 import type { Check } from '../verify/types.ts';
 import type { ModelTree, Snapshot, Workspace } from '../workspace/types.ts';
 import { foldersWithRules } from './instructions.ts';
@@ -49,6 +50,12 @@ export async function prepare(task: Task): Promise<Ground> {
   // The model's first command matters more than the baseline, so its tree gets the disk first.
   if (task.state.kind !== 'fix') await openTree();
 
+  const checksOf = async ({ commit, files: changed }: Checkpoint) => {
+    if (settings.checks || !mayChangeChecks(checks, changed)) return checks;
+    const { found, dropped } = await detectAgain(checks, await filesOf(workspace, commit));
+    return [...dropped, ...found];
+  };
+
   const baseline = new Baseline(checker, base, signal);
   const survey = baseline.survey(checks, task.start).then((comparisons) => reportBaseline(task, checks, comparisons));
   survey.catch((error) => task.stop(error));
@@ -57,7 +64,7 @@ export async function prepare(task: Task): Promise<Ground> {
     checks,
     baseline,
     survey,
-    stepChecks: new StepChecks(baseline, checks, files, survey),
+    stepChecks: new StepChecks(baseline, checksOf, files, survey),
     unreadRules: foldersWithRules(run, files.paths),
     tree: openTree,
   };

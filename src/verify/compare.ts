@@ -90,7 +90,9 @@ export function compare(check: Check, before: Observed, now: Observed): Comparis
   const filesBefore = new Set(before.run.findings.map(({ file }) => file));
   const isNewTestFile = ({ kind, file }: Finding) =>
     kind === 'load' && !!file && isTestFile(file) && !filesBefore.has(file);
-  const isAdded = (finding: Finding) => (isUnseen(finding) && !wasHidden(finding)) || isNewTestFile(finding);
+  const isAllNew = Boolean(check.isNew) && !check.replaces;
+  const isAdded = (finding: Finding) =>
+    isAllNew || (isUnseen(finding) && !wasHidden(finding)) || isNewTestFile(finding);
   const wasRed = (finding: Finding) => failedBeforeIds.has(finding.id) || wasHidden(finding);
 
   const crashed = failingIds.has(WHOLE);

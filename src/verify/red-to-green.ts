@@ -32,10 +32,11 @@ export async function findRedToGreen(
   // The old code cannot be given a test that lives inside the new.
   const isUnchanged = ({ name }: Finding) => !edits.inline.some((test) => name.includes(test.name.split(' ')[0] ?? ''));
   for (const comparison of comparisons) {
-    const { check, fixed } = comparison;
+    const { check, run, fixed } = comparison;
     if (isStatic(check) || (check.origin === 'acceptance' && !fixed.length)) continue;
-    const settings = check.isNew || wereTestsBent ? edits.settings.keys() : [];
-    const paths = [...edits.tests.map(({ path }) => path), ...settings];
+    // Otherwise a manifest is code like any other: the fix may be in it.
+    const hasNewWiring = check.isNew || wereTestsBent || (check.origin === 'acceptance' && testsRun(run).length > 0);
+    const paths = [...edits.tests.map(({ path }) => path), ...(hasNewWiring ? edits.manifests : [])];
     const fromFinal = new Map(paths.map((path) => [path, { from: final.commit }]));
     const oldCode = paths.length ? await workspace.history.graft(start.tree.commit, fromFinal) : start.tree;
     if (oldCode.tree === final.tree) continue;

@@ -2,8 +2,8 @@ import type { Finding } from './types.ts';
 
 /** Runners number the cases of a table, as in `test_sum[args3-7]`, so one new case renames all that follow it. */
 const CASE_NUMBERS = /(?<=[[-][a-z_]+|#|\bcase[ _]?)\d+/gi;
-/** Counts, clock times and random ids, which a computed title may hold. */
-const NUMBERS = /[\da-f]*\d[\da-f]*/g;
+/** Clock times and random ids, which give a test a new name on every run. */
+const VOLATILE = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+|\d{10,}/g;
 
 interface Patch {
   removed: string[];
@@ -21,7 +21,7 @@ export function lessRenamed(vanished: Finding[], added: Finding[], diff: string)
   };
   return vanished
     .filter((old) => !claim((test) => titleOf(test) === titleOf(old)))
-    .filter((old) => !claim(renumberingOf(old, patch)))
+    .filter((old) => !claim((test) => test.file === old.file && unnumbered(test) === unnumbered(old)))
     .filter((old) => !claim(retitlingOf(old, patch)));
 }
 
@@ -29,14 +29,8 @@ function titleOf({ name }: Finding): string {
   return name.split(/ > |::/).at(-1) ?? name;
 }
 
-function isComputed(test: Finding, { removed }: Patch): boolean {
-  return !removed.some((line) => line.includes(titleOf(test)));
-}
-
-function renumberingOf(old: Finding, patch: Patch): (test: Finding) => boolean {
-  const numbers = old.status === 'passed' && isComputed(old, patch) ? NUMBERS : CASE_NUMBERS;
-  const unnumbered = (test: Finding) => titleOf(test).replace(numbers, '');
-  return (test) => test.file === old.file && unnumbered(test) === unnumbered(old);
+function unnumbered(test: Finding): string {
+  return titleOf(test).replace(VOLATILE, '').replace(CASE_NUMBERS, '');
 }
 
 /** The ways to read a title as written words, with a table's parameters before or after them. */
@@ -51,7 +45,8 @@ function splitsOf(title: string): { before: string; written: string; after: stri
 
 /** The line that declared the old test is there again, changed in nothing but its title. */
 function retitlingOf(old: Finding, patch: Patch): (test: Finding) => boolean {
-  const splits = isComputed(old, patch) ? splitsOf(titleOf(old)) : [{ before: '', written: titleOf(old), after: '' }];
+  const isLiteral = patch.removed.some((line) => line.includes(titleOf(old)));
+  const splits = isLiteral ? [{ before: '', written: titleOf(old), after: '' }] : splitsOf(titleOf(old));
   const declared = splits.map((split) => ({
     ...split,
     lines: patch.removed.filter((line) => line.includes(split.written)),

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Snapshot } from '../workspace/types.ts';
 import type { Baseline } from './baseline.ts';
+import { keyOf } from './checker.ts';
 import { borneBy } from './choose.ts';
 import { type Comparison, heldBy, sinceAnchor } from './compare.ts';
+import { wasNeverInstalled } from './detect-again.ts';
 import { canRunRelated } from './run-check.ts';
 import type { Check, ProjectFiles } from './types.ts';
 
@@ -46,10 +48,10 @@ interface Job {
 /** Checks each checkpoint as far as is quick, and goes on with the rest until a newer one supersedes it. */
 export class StepChecks {
   /** Each check's latest result, for as long as no file that it bears on has changed. */
-  private readonly current = new Map<Check, Comparison>();
+  private readonly current = new Map<string, Comparison>();
   /** The results of each tree that was checked to the end. */
   private readonly finished = new Map<string, Comparison[]>();
-  private readonly relatedSeconds = new Map<Check, number>();
+  private readonly relatedSeconds = new Map<string, number>();
   private readonly startedAt = Date.now();
   private surveyed = false;
   private news?: StepResult;
@@ -59,7 +61,7 @@ export class StepChecks {
   /** `survey` is the baseline's own run, which every other check waits behind. */
   constructor(
     private readonly baseline: Baseline,
-    private readonly checks: Check[],
+    private readonly checksOf: (checkpoint: Checkpoint) => Promise<Check[]>,
     private readonly files: ProjectFiles,
     private readonly survey: Promise<Comparison[]>,
   ) {
@@ -95,7 +97,7 @@ export class StepChecks {
     this.job?.cancel.abort();
     this.job = undefined;
     this.news = undefined;
-    for (const check of this.checks) if (borneBy(check, touched).length) this.current.delete(check);
+    for (const [key, { check }] of this.current) if (borneBy(check, touched).length) this.current.delete(key);
   }
 
   /** Results that have not been taken yet. */
@@ -118,9 +120,10 @@ export class StepChecks {
     const atStart = await this.survey;
     const { checkpoint } = job;
     const atAnchor = this.finished.get(job.anchor.tree) ?? atStart;
-    const { due, deferred } = await this.schedule(checkpoint);
+    const checks = await this.checksOf(checkpoint);
+    const { due, deferred } = await this.schedule(checks, checkpoint);
     const publish = (complete: boolean) => {
-      const known = this.checks.flatMap((check) => this.current.get(check) ?? []);
+      const known = checks.flatMap((check) => this.current.get(keyOf(check)) ?? []);
       const comparisons = known.map((each) => sinceAnchor(each, heldBy(atAnchor, each.check)));
       if (complete) this.finished.set(checkpoint.tree, known);
       if (complete || known.length) this.news = { checkpoint: checkpoint.checkpoint, comparisons, complete, deferred };
@@ -130,20 +133,21 @@ export class StepChecks {
       job.whole = !related;
       const comparison = await this.baseline.compare(checkpoint, check, { signal, related });
       if (this.job !== job) return;
-      if (related) this.relatedSeconds.set(check, comparison.run.seconds);
+      if (related) this.relatedSeconds.set(keyOf(check), comparison.run.seconds);
       // That no test bears on these files says nothing.
-      if (!related || comparison.run.status !== 'empty') this.current.set(check, comparison);
+      const saysNothing = (related && comparison.run.status === 'empty') || wasNeverInstalled(comparison);
+      if (!saysNothing) this.current.set(keyOf(check), comparison);
       publish(false);
     }
     if (this.job === job) publish(true);
   }
 
   /** What is due, quickest first, and what waits for the gate. */
-  private async schedule({ files }: Checkpoint): Promise<{ due: Due[]; deferred: Check[] }> {
+  private async schedule(checks: Check[], { files }: Checkpoint): Promise<{ due: Due[]; deferred: Check[] }> {
     const due: Due[] = [];
     const deferred: Check[] = [];
-    for (const check of this.checks) {
-      if (this.current.has(check) || (await this.baseline.isLeftOut(check))) continue;
+    for (const check of checks) {
+      if (this.current.has(keyOf(check)) || (await this.baseline.isLeftOut(check))) continue;
       if (files.length && !borneBy(check, files).length) continue;
       const { seconds } = await this.baseline.of(check);
       if (check.when ? check.when === 'step' : seconds <= SLOW_SECONDS) {
@@ -152,7 +156,7 @@ export class StepChecks {
       }
       deferred.push(check);
       if (!check.when && files.length && (await canRunRelated(check, this.files))) {
-        due.push({ check, related: borneBy(check, files), seconds: this.relatedSeconds.get(check) ?? 0 });
+        due.push({ check, related: borneBy(check, files), seconds: this.relatedSeconds.get(keyOf(check)) ?? 0 });
       }
     }
     return { due: due.sort((a, b) => a.seconds - b.seconds), deferred };

@@ -11,6 +11,8 @@ export interface TestEdits {
   tests: FileChange[];
   /** For each settings file that it changed, the content with the original settings; undefined removes the file. */
   settings: Map<string, string | undefined>;
+  /** Manifests and other files that it changed, and that may say how tests are run. */
+  manifests: string[];
   /** Tests inside source files that it changed or removed. They cannot be restored apart from the code. */
   inline: { name: string; file: string }[];
 }
@@ -21,13 +23,14 @@ export async function findTestEdits(
   final: Snapshot,
   checkScripts: string[],
 ): Promise<TestEdits> {
-  const edits: TestEdits = { tests: [], settings: new Map(), inline: [] };
+  const edits: TestEdits = { tests: [], settings: new Map(), manifests: [], inline: [] };
   for (const change of await history.changes(base.commit, final.commit)) {
     const file = change.path;
     const isTest = isTestFile(file) || checkScripts.includes(file);
     const needsText = mayHoldSettings(file) || (!isTest && MAY_HOLD_TESTS.test(file));
     const textIn = ({ commit }: Snapshot) => (needsText ? readText(history, commit, file) : undefined);
     const [before, after] = await Promise.all([textIn(base), textIn(final)]);
+    if (mayHoldSettings(file)) edits.manifests.push(file);
     const original = originalSettings(file, before, after);
     if (original) edits.settings.set(file, original.text);
     else if (isTest) edits.tests.push(change);

@@ -9,7 +9,7 @@ export interface Check {
   implied?: boolean;
   /** The model named this check of the project's as an acceptance command, too. */
   accepted?: boolean;
-  /** Detected on the final tree, and not on the starting one. */
+  /** Detected on a later tree, and not on the starting one. */
   isNew?: boolean;
   /** The starting tree's check that this new one takes the place of. */
   replaces?: Check;

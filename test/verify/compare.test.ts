@@ -58,6 +58,20 @@ test('a flaky test is neither fixed nor broken, unless it now fails every time',
   expect(differences(green, red, { again: [red], againBefore: [red] })).toEqual({ broken: 'a' });
 });
 
+test('a run of related tests neither excuses a crash of the whole check nor counts as one', () => {
+  const [green, crash] = [runOf({ a: P }), runOf({ a: P }, F)];
+  expect(differences(green, crash, { again: [{ ...green, partial: true }] })).toEqual({ broken: 'test' });
+  // A threshold of coverage fails a few tests that all pass.
+  expect(differences(green, { ...crash, partial: true })).toEqual({});
+  expect(differences(green, green, { again: [{ ...crash, partial: true }] })).toEqual({});
+});
+
+test('a mended load failure does not make a new failing test in another file an old one', () => {
+  const now = runOf({ a: P, b: F });
+  now.findings[1].file = 'a';
+  expect(differences(runOf({ a: P, load: F }), now)).toEqual({ added: 'b', newFailing: 'b' });
+});
+
 test('a run that is not a pass is never green, and only what passes now is a fixed test', () => {
   const results = fc.dictionary(fc.constantFrom('a', 'b', 'c'), fc.constantFrom(P, F, S));
   const others = fc.dictionary(fc.constantFrom('load1', 'lint1'), fc.constant(F));
