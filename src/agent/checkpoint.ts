@@ -53,8 +53,7 @@ export async function addCheckpoint(task: Task, tree: string, touched: string[])
 
 export async function pointOutIgnoredSource(task: Task): Promise<void> {
   const tree = await (await task.ground).tree();
-  const made = (await tree.newIgnored()).filter((path) => !task.run.madeBySetup?.includes(path));
-  report(task, ignoredSourceViolations(made));
+  report(task, ignoredSourceViolations(await tree.newIgnored()));
 }
 
 /** What was only pointed out is still there at the next step, and is not pointed out again. */

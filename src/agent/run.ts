@@ -41,9 +41,8 @@ export class Run {
   readonly reached: Pick<Access, 'network' | 'ports'>;
   readonly isSecretFile: (path: string) => boolean;
   model?: Model;
-  /** The ignored paths that `setup` left, once it has run. The checker's tree has them too. */
-  madeBySetup?: string[];
   private opened?: Promise<Trees>;
+  private isSetUp = false;
 
   constructor(readonly options: RunOptions) {
     const { project, settings, resume, modelSecrets } = options;
@@ -95,10 +94,11 @@ export class Run {
     const tree = await (await this.open()).workspace.modelTree();
     await tree.start(base);
     if (head) await tree.restore(head);
-    if (this.options.settings.setup && !this.madeBySetup) {
+    if (this.options.settings.setup && !this.isSetUp) {
       await setUp(this.options.settings, tree.sandbox, signal);
-      this.madeBySetup = await tree.newIgnored();
+      await tree.keepExtras();
     }
+    this.isSetUp = true;
     return tree;
   }
 

@@ -71,8 +71,17 @@ export function modelTreeOf(project: Project, tree: Tree, sandbox: Sandbox, prep
     await tree.remove(leftOut.filter((name) => edits.has(name) && !wanted.has(name)));
   }
 
+  async function keepExtras(): Promise<void> {
+    for (const name of (await tree.status(/[?!]/, ['--ignored=matching'])).map(withoutSlash)) {
+      tree.foreign.add(name);
+      provided.add(name);
+    }
+    await reset(await writeTree(tree.reader));
+  }
+
   return {
     sandbox,
+    keepExtras: () => tree.use(keepExtras),
     start: (commit) =>
       tree.use(async () => {
         if (isUntouched) await copyDates(tree, sandbox, tree.untracked);

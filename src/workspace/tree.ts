@@ -54,8 +54,8 @@ export class Tree {
   readonly spec: SandboxSpec;
   readonly pins: Map<Name, Pin>;
   readonly untracked: Name[];
-  /** Paths that the sandbox fills in. They are no part of any commit. */
-  private readonly foreign: Set<Name>;
+  /** Paths that the sandbox or `setup` fills in. They are no part of any commit. */
+  readonly foreign: Set<Name>;
   /** Reads the files, and may add to the user's objects. */
   private readonly readingShell: ResidentShell;
   readonly reader: Git = (args, options) => this.readingShell.run('git', args, options?.input);

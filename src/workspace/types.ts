@@ -61,6 +61,8 @@ export interface ModelTree {
   capture(): Promise<{ tree: string; leftOut: LeftOut[] }>;
   /** Puts files back as `commit` has them: all of them, or just `paths`. */
   restore(commit: string, paths?: string[]): Promise<void>;
+  /** Keeps the work of `setup` out of every change: its new files count as provided, and its edits are taken back. */
+  keepExtras(): Promise<void>;
   /** Files and folders (with a final slash) that git ignores and that did not come from the checkout. */
   newIgnored(): Promise<string[]>;
   /** Why a change to this path could never be applied, if so. */
