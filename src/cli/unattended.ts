@@ -41,7 +41,7 @@ export async function unattended(
   session.subscribe((event) => {
     doing.note(event);
     if (!isStored(event)) return;
-    pulse.clear();
+    if (flags.json || event.type === 'result' || linesOf(event).length) pulse.clear();
     if (flags.json) printJson(event);
     else if (event.type === 'result' && event.outcome === 'answered') print(lines('plain', event.summary.trim()));
     else if (event.type === 'result') printReceipt(event, task()?.refused ?? [], flags);

@@ -11,6 +11,9 @@ export const exitCodes = {
   interrupted: 130,
 } as const;
 
+/** How a reason begins when the model's question, and no missing grant, ended the task. */
+export const NEEDS_ANSWER = 'It needs an answer:';
+
 export const USAGE_EXIT_CODE = 2;
 
 export type Outcome = keyof typeof exitCodes;

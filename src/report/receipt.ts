@@ -1,5 +1,5 @@
 import type { Receipt, Usage } from '../core/events.ts';
-import type { Outcome } from '../core/outcome.ts';
+import { NEEDS_ANSWER, type Outcome } from '../core/outcome.ts';
 import { listSome, oneLine, plural, shellQuote } from '../core/text.ts';
 import { checkLines, type Line, lines, type Tone } from './lines.ts';
 
@@ -71,8 +71,9 @@ type NextStep = [command: string, purpose: string];
 export function nextSteps(receipt: Receipt, { belay, refused }: { belay: string; refused: string[] }): NextStep[] {
   const { run, outcome, files, applied, branch } = receipt;
   const grants = refused.map((grant) => ` --allow ${shellQuote(grant)}`).join('');
+  const lacksGrant = grants && !receipt.reason.startsWith(NEEDS_ANSWER);
   const goOn: Partial<Record<Outcome, NextStep>> = {
-    blocked: grants ? [grants, 'grant that and go on'] : [' "<your answer>"', 'go on'],
+    blocked: lacksGrant ? [grants, 'grant that and go on'] : [' "<your answer>"', 'go on'],
     budget: ['', 'go on; add a higher limit'],
     interrupted: ['', 'go on'],
     error: ['', 'try again'],

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { refuseMistyped } from '../../src/cli/mistyped.ts';
 import { explained } from '../../src/core/errors.ts';
+import { nextSteps } from '../../src/report/receipt.ts';
 import { canConfine } from '../support/programs.ts';
 import { makeProject, scriptedModel } from '../support/project.ts';
 import { switchboard } from '../support/samples.ts';
@@ -64,11 +65,21 @@ test('a task or rules in another encoding are refused, not sent garbled', async 
   ]);
 });
 
-test('the ignored files that `setup` makes are not blamed on the model', async () => {
-  const settings = { setup: 'mkdir gen; touch gen/api.js', checks: ['test -e gen/api.js'] };
+test('what `setup` writes is neither in the change nor blamed on the model', async () => {
+  const settings = {
+    setup: 'mkdir gen; touch gen/api.js made.lock; echo x >> .gitignore',
+    checks: ['test -e gen/api.js'],
+  };
   const project = makeProject({ '.gitignore': 'gen\n', '.agentrc': JSON.stringify(settings), 'state.txt': 'bad' });
   const { receipt, eventsOf } = await project.run([mend, done()], ['run', 'Task', '--trust']);
   expect([receipt.outcome, receipt.files, eventsOf('violation')]).toEqual(['verified', ['state.txt'], []]);
+});
+
+test('a run that ends on a question asks for the answer, not for a grant that it did without', () => {
+  const stepFor = (reason) =>
+    nextSteps({ run: 'k3f', outcome: 'blocked', files: [], reason }, { belay: 'belay', refused: ['network'] })[0][0];
+  expect(stepFor('It needs an answer: Which?')).toBe('belay resume k3f "<your answer>"');
+  expect(stepFor('The model gave up.')).toBe('belay resume k3f --allow network');
 });
 
 test('a full disk is named with its remedy, whoever met it', () => {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { prompt } from '../../core/assets.ts';
+import { NEEDS_ANSWER } from '../../core/outcome.ts';
 import { defineTool } from '../../tools/tool.ts';
 import type { StepContext } from './context.ts';
 
@@ -13,7 +14,7 @@ export const askTool = defineTool({
     const answer = await task.run.options.person?.answer(question, options, signal);
     if (answer !== undefined) return { ok: true, output: answer, summary: answer };
     const choices = options.length ? ` (${options.join(' / ')})` : '';
-    task.record({ type: 'end', outcome: 'blocked', reason: `It needs an answer: ${question}${choices}` });
+    task.record({ type: 'end', outcome: 'blocked', reason: `${NEEDS_ANSWER} ${question}${choices}` });
     return { ok: false, output: prompt('nobody-to-ask'), summary: 'nobody to ask' };
   },
 });
