@@ -43,7 +43,7 @@ async function runChecks(task: Task, checkpoint: Checkpoint): Promise<void> {
     result = stepChecks.take();
   }
   if (result) await onResult(task, result);
-  if (!result?.complete) task.tellOnce('checks-pending');
+  if (!result?.complete && !task.signal.aborted) task.tellOnce('checks-pending');
 }
 
 /** Better heard now than at the gate, where a changed expectation needs the user. */

@@ -68,7 +68,11 @@ export async function gate(task: Task): Promise<void> {
 
   const evidence = await weigh(subject, start, comparisons);
   if (evidence.testChanges.length && !(await approveTestChanges(task, evidence))) return;
-  task.record({ type: 'end', ...judge(evidence, termsOf(task)), testChanges: evidence.testChanges });
+  const terms = termsOf(task);
+  const verdict = judge(evidence, terms);
+  const isEarlierWork = terms.changed && task.head.tree === task.start.tree;
+  const reason = isEarlierWork ? `This task changed nothing. Of the earlier work: ${verdict.reason}` : verdict.reason;
+  task.record({ type: 'end', ...verdict, reason, testChanges: evidence.testChanges });
 }
 
 /** An earlier task's unapplied work is no proof of this one, and to lose its gains is breakage. */

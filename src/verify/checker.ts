@@ -1,6 +1,6 @@
 import type { Access, Sandbox } from '../sandbox/types.ts';
 import type { Snapshot, Workspace } from '../workspace/types.ts';
-import { dependencyKey, installCommands } from './install.ts';
+import { dependencyKey, hasMalformed, installCommands } from './install.ts';
 import { filesOf, readText } from './project-files.ts';
 import { runCheck } from './run-check.ts';
 import type { TrackRecord } from './track-record.ts';
@@ -149,7 +149,7 @@ export class Checker {
       signal.throwIfAborted();
       if (result.ending === 'exited' && result.exitCode === 0) continue;
       const excerpt = `${changed.join(', ')} changed, and \`${command}\` failed:\n${result.output}`;
-      const hint = access.network ? undefined : NO_NETWORK;
+      const hint = access.network || (await hasMalformed(files, changed)) ? undefined : NO_NETWORK;
       const run: CheckRun = {
         status: 'failed',
         seconds: result.seconds,

@@ -93,7 +93,7 @@ export function compare(check: Check, before: Observed, now: Observed): Comparis
   const isAllNew = Boolean(check.isNew) && !check.replaces;
   const isAdded = (finding: Finding) =>
     isAllNew || (isUnseen(finding) && !wasHidden(finding)) || isNewTestFile(finding);
-  const wasRed = (finding: Finding) => failedBeforeIds.has(finding.id) || wasHidden(finding);
+  const wasRed = (finding: Finding) => !run.uninstalled && (failedBeforeIds.has(finding.id) || wasHidden(finding));
 
   const crashed = failingIds.has(WHOLE);
   const isFixed = (old: Finding) => {

@@ -28,7 +28,7 @@ export function headlineOf(report: CheckReport): string {
 
 export function describeFailure({ name, file, line, message }: Failure, command: string): string {
   const place = file && [file, line].filter(Boolean).join(':');
-  const subject = [place, name === command ? '' : oneLine(name, 100)].filter(Boolean).join(' ');
+  const subject = [place, name === command || name === file ? '' : oneLine(name, 100)].filter(Boolean).join(' ');
   return subject ? `${subject}: ${message.trim()}` : message.trim();
 }
 

@@ -4,7 +4,9 @@ import { keyOf } from './checker.ts';
 import { isStatic } from './choose.ts';
 import type { Comparison } from './compare.ts';
 import { detectAgain, wasNeverInstalled } from './detect-again.ts';
+import { folderOf } from './ecosystems/ecosystem.ts';
 import { compareSteadily } from './flaky.ts';
+import { hasMalformed } from './install.ts';
 import { filesOf } from './project-files.ts';
 import type { Check } from './types.ts';
 
@@ -24,8 +26,12 @@ export async function runFinalChecks(subject: Subject, accept: string[]): Promis
   const { workspace, baseline, checks, areDetected, final } = subject;
   const files = await filesOf(workspace, final.commit);
   const { found, dropped } = areDetected ? await detectAgain(checks, files) : { found: checks, dropped: [] };
-  // To drop a test command is a change of expectations, which is weighed later. A linter simply still runs.
-  const due = [...dropped.filter(isStatic), ...found];
+  // To drop a test command on purpose is a change of expectations, which is weighed later. A linter still runs.
+  const due = [...found];
+  for (const check of dropped) {
+    const beside = files.paths.filter((file) => folderOf(file) === check.cwd);
+    if (isStatic(check) || (await hasMalformed(files, beside))) due.unshift(check);
+  }
 
   const comparisons: Comparison[] = [];
   for (const check of withAcceptance(due, accept)) {

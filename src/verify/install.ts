@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Ecosystem, Install } from './ecosystems/ecosystem.ts';
+import { type Ecosystem, type Install, parseTable } from './ecosystems/ecosystem.ts';
 import { languages } from './ecosystems/index.ts';
 import type { ProjectFiles } from './types.ts';
 
@@ -20,6 +20,16 @@ export async function installCommands(files: ProjectFiles, changed: string[]): P
     }
   }
   return [...installs.values()];
+}
+
+/** Whether a manifest among these files does not parse. */
+export async function hasMalformed(files: ProjectFiles, paths: string[]): Promise<boolean> {
+  for (const file of paths.filter((each) => dependencyKey(each, '') !== undefined)) {
+    const format = path.extname(file).slice(1);
+    const text = await files.read(file);
+    if ((format === 'json' || format === 'toml') && text !== undefined && !parseTable(text, format)) return true;
+  }
+  return false;
 }
 
 function keyIn(language: Ecosystem, file: string, text: string): string | undefined {

@@ -75,3 +75,11 @@ test('a test cannot be dropped behind a file that is known not to load', async (
   const { exitCode, receipt } = await project.run([[drop, done()]], withFlags('--allow', 'known-failures'));
   expect([exitCode, receipt.testChanges]).toEqual([4, ['doubles']]);
 });
+
+test('a manifest that no longer parses is breakage, and not the sandbox’s doing', async () => {
+  const project = makeProject({ 'package.json': '{"scripts":{"test":"sh -c :"}}' });
+  const { told, exitCode } = await project.run([[edit('package.json', '}}', '}'), done()], done()]);
+  expect(told[1]).toMatch(/Not done yet.*package.json changed/s);
+  expect(told[1]).not.toContain('sandbox');
+  expect(exitCode).toBe(1);
+});
