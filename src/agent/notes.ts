@@ -58,6 +58,7 @@ export function recallNotes(task: Task): void {
     return void task.notify(`Going on without this project's notes: ${messageOf(error)}`);
   }
   notes = notes.filter((note) => applies(note, options.project.root));
+  if (!notes.length) return;
   const lines = chooseNotes(notes, task.state.text)
     .map(({ text, learned }) => `- ${text}${learned ? '' : ' (the user)'}`)
     .filter((line) => !recorder.history.hasPinned(line));

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { listSome } from '../core/text.ts';
 import { Baseline } from '../verify/baseline.ts';
 import { chooseChecks, labelOf } from '../verify/choose.ts';
@@ -30,6 +31,9 @@ export interface Ground {
 export async function prepare(task: Task): Promise<Ground> {
   const { run, signal } = task;
   const { settings } = run.options;
+  // Starting a process blocks, so the first request goes first: one turn of the event loop to connect, one to send.
+  await nextTurn();
+  await nextTurn();
   const [{ workspace, checker }, present] = await Promise.all([run.open(), run.snapshot()]);
   // The tree is made while the checks are found. A failure surfaces below, where it is awaited.
   if (task.state.kind !== 'fix') workspace.modelTree().catch(() => {});

@@ -14,7 +14,8 @@ import { projectOf } from './project.ts';
 
 /** All that a session needs, from the flags. Wrong usage shows here, before a run is stored or a token spent. */
 export async function wire(flags: Flags, { needsModel = true } = {}): Promise<RunOptions> {
-  const [project, confinement] = await Promise.all([projectOf(flags), probeConfinement()]);
+  const probing = probeConfinement();
+  const project = await projectOf(flags);
   const kept = keptFlags({ checkIn: project.subfolder, ...flags });
   const settings = loadSettings(project.root, { ...flags, ...kept });
   print(
@@ -34,7 +35,7 @@ export async function wire(flags: Flags, { needsModel = true } = {}): Promise<Ru
   return {
     project,
     settings,
-    confinement,
+    confinement: await probing,
     openModel: async () => model ?? openModel(settings),
     modelSecrets: modelSecrets(settings),
     flags: kept,

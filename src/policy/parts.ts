@@ -27,7 +27,7 @@ async function parse(text: string): Promise<Script> {
     return { commands: [{ words: wordsIn(text), expands: false }], opensFiles: false, understood: true };
   }
   const { parseBash } = await import('./bash-parser.ts');
-  return parseBash(text) ?? guess(text);
+  return (await parseBash(text)) ?? guess(text);
 }
 
 function partOf({ words, expands }: SimpleCommand): Part {

@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { answer, deferred, greeter, IDLE, inTerminal, startChat, streamedReply } from '../support/chat.ts';
 import { launcher } from '../support/project.ts';
 import { done, edit, news, shell, write } from '../support/scripted-server.js';
+import { tempDir } from '../support/temp.ts';
 import { keys } from '../support/terminal.js';
 
 const count = (text, part) => text.split(part).length - 1;
@@ -149,17 +150,28 @@ test.each([
   expect(terminal.raw.lastIndexOf('\x1b[?25h')).toBeGreaterThan(terminal.raw.lastIndexOf('\x1b[?25l'));
 });
 
-test('with no terminal, Ink is never loaded', async () => {
+test('with no terminal, Ink is never loaded, and the rest is not compiled', async () => {
   const dist = path.join(launcher, '../../dist');
-  const inkChunks = readdirSync(dist).filter((file) =>
-    readFileSync(path.join(dist, file), 'latin1').includes('ink-root'),
+  const inkChunks = readdirSync(dist).filter(
+    (file) => file.endsWith('.js') && readFileSync(path.join(dist, file), 'latin1').includes('ink-root'),
+  );
+  const spy = path.join(tempDir(), 'spy.cjs');
+  writeFileSync(
+    spy,
+    `const vm = require('node:vm');
+    vm.Script = class extends vm.Script {
+      constructor(source, options) {
+        super(source, options);
+        console.error(options.filename, this.cachedDataRejected === false ? 'from bytecode' : 'compiled');
+      }
+    };`,
   );
   const { stderr, receipt } = await greeter().run([edit('greeting.txt', 'helo', 'hello'), done()], ['Mend it'], {
-    env: { NODE_DEBUG: 'esm' },
+    env: { NODE_OPTIONS: `--require ${spy}` },
   });
 
   expect(receipt.outcome).toBe('verified');
-  expect(stderr).toContain('dist/main.js');
+  expect(stderr).toContain('dist/main.js from bytecode');
   expect(inkChunks).toHaveLength(1);
   expect(stderr).not.toContain(inkChunks[0]);
 });
