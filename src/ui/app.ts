@@ -128,6 +128,10 @@ export class App {
     this.refresh(0);
   }
 
+  get isAsking(): boolean {
+    return this.dialogs.length > 0;
+  }
+
   ask<Value = never>(question: Question<Value>): Promise<Answer<Value>> {
     if (this.isDismissed || question.signal?.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {

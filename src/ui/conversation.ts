@@ -167,9 +167,12 @@ export class Conversation {
     const [{ Session }] = await Promise.all([import('../agent/session.ts'), loadHighlighter()]);
     const person = terminalPerson(this.app, () => this.interrupt());
     const session = new Session({ ...this.options, person, resume });
+    const unshown: Parameters<Transcript['show']>[0][] = [];
     session.subscribe((event) => {
       // The question and its answer are on the screen already.
-      if (event.type !== 'tool' || event.name !== 'ask') this.transcript.show(event);
+      if (event.type !== 'tool' || event.name !== 'ask') unshown.push(event);
+      // News from the background must not come between an action and the question about it.
+      if (!this.app.isAsking) for (const each of unshown.splice(0)) this.transcript.show(each);
       this.activity.note(event);
       this.app.refresh();
     });
