@@ -61,6 +61,7 @@ export async function requireConfinement(task: Task): Promise<void> {
   if (run.isConfined || task.state.kind === 'ask' || (allow.includes('unconfined') && !deny.includes('unconfined')))
     return;
 
+  task.signal.throwIfAborted();
   const reason = `Commands cannot be confined here, so they would run with all your rights. ${run.options.confinement.remedy}`;
   const approval = await settle(task, {
     verdict: deny.includes('unconfined') ? 'deny' : 'ask',

@@ -51,6 +51,8 @@ export async function prepare(task: Task): Promise<Ground> {
     tree ??= run.modelTree(base.commit, task.head.tree === base.tree ? undefined : task.head.commit, signal);
     return tree;
   };
+  // `setup` and the baseline are commands too. Only `fix` was told outright to run the checks.
+  if (task.state.kind !== 'fix') await task.leaveToRun();
   // The model's first command matters more than the baseline, so its tree gets the disk first.
   if (task.state.kind !== 'fix') await openTree();
 

@@ -7,6 +7,7 @@ import { Baseline } from '../verify/baseline.ts';
 import { chooseChecks } from '../verify/choose.ts';
 import { reportOf } from '../verify/compare.ts';
 import { filesOf } from '../verify/project-files.ts';
+import { requireConfinement } from './approvals.ts';
 import { closeOpenCalls, reportUnsaved } from './conclude.ts';
 import { applyTask, changeOf, commitTask } from './deliver.ts';
 import { runLoop } from './loop.ts';
@@ -168,7 +169,7 @@ export class Session {
   }
 
   private async work(): Promise<Receipt> {
-    const task = new Task(this.run);
+    const task = new Task(this.run, requireConfinement);
     this.busy = task;
     return runLoop(task);
   }

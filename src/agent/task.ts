@@ -29,8 +29,12 @@ export class Task {
   /** Said to the model before its next request, by work that ends in the background. */
   readonly outbox: (() => void)[] = [];
   private readonly stopper = new AbortController();
+  private leave?: Promise<void>;
 
-  constructor(readonly run: Run) {
+  constructor(
+    readonly run: Run,
+    private readonly askForLeave: (task: Task) => Promise<void>,
+  ) {
     const { timeout } = run.options.settings.limits;
     if (timeout) {
       const reason = new Stop('budget', `The time limit of ${timeout} s was reached (--timeout).`);
@@ -61,6 +65,12 @@ export class Task {
   /** The tree that the task began with: the user's, with any work that they have not applied yet. */
   get start(): Checkpoint {
     return this.state.checkpoints[0] ?? this.head;
+  }
+
+  /** Settles once commands may run. The user is asked at most once. */
+  leaveToRun(): Promise<void> {
+    this.leave ??= this.askForLeave(this);
+    return this.leave;
   }
 
   stop(reason: unknown): void {

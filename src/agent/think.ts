@@ -1,6 +1,5 @@
 import { ContextOverflow } from '../model/errors.ts';
 import type { Model, ModelReply } from '../model/types.ts';
-import { requireConfinement } from './approvals.ts';
 import { deliverNews } from './check-step.ts';
 import { buildRequest, requestTokens } from './context.ts';
 import { assertFits, makeRoom } from './fold.ts';
@@ -12,7 +11,7 @@ import type { Task } from './task.ts';
 export async function think(task: Task): Promise<void> {
   const { run } = task;
   run.model ??= await run.options.openModel();
-  await requireConfinement(task);
+  await task.leaveToRun();
   if (!task.state.steps) recallNotes(task);
   // A run's first request has no news to wait for, so it leaves before the tree is ready.
   if (task.state.base || task.state.number > 1) await deliverNews(task);

@@ -1,4 +1,4 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { answer, greeter, inTerminal, startChat } from '../support/chat.ts';
@@ -113,6 +113,18 @@ test('a plan changes nothing until it is agreed; checks can be skipped, work rew
   expect(project.git('status', '--short')).toBe(' M greeting.txt');
   resumed.type(keys.up + keys.up + keys.up);
   await resumed.until(() => resumed.cursor().line === '› /resume');
+});
+
+test.runIf(process.platform === 'linux')('refused leave to work unconfined, Belay runs nothing at all', async () => {
+  const bin = tempDir();
+  writeFileSync(path.join(bin, 'bwrap'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+  const model = await scriptedModel([done()]);
+  const terminal = inTerminal(greeter(), process.execPath, [launcher, 'Mend it', '--check', `touch ${bin}/ran`], {
+    env: { ...model.env, PATH: `${bin}:${process.env.PATH}` },
+  });
+  await answer(terminal, 'remember that on this machine', '3');
+  await terminal.until(/blocked[\s\S]*Give a task/);
+  expect([readdirSync(bin), model.requests]).toEqual([['bwrap'], []]);
 });
 
 test('a first launch asks for a model, and for leave to work unconfined, and remembers the answers', async () => {
