@@ -112,7 +112,7 @@ export class Journal {
       // Half a line would spoil the next one.
       if (existsSync(this.file)) truncateSync(this.file, this.size);
       throw new ServiceError(
-        `Run ${this.run} cannot be stored (${messageOf(error)}). Make room for ${stateDir()}, then resume it.`,
+        `Run ${this.run} cannot be stored (${messageOf(error)}). Make room for ${stateDir()}, and try again.`,
       );
     }
     this.size += lines.length;
