@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type {
   CheckReport,
   EventOf,
@@ -156,8 +157,11 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
       return { notes: [...task.notes, event] };
     case 'checkpoint': {
       const { type: _, task: __, ...checkpoint } = event;
+      // Most steps change no new file. Sharing the list keeps a long task's state small.
+      const earlier = headOf(task)?.files;
+      const files = earlier && isDeepStrictEqual(earlier, event.files) ? earlier : event.files;
       return {
-        checkpoints: [...task.checkpoints, checkpoint],
+        checkpoints: [...task.checkpoints, { ...checkpoint, files }],
         attempt: nextAttempt(task.attempt, event),
         worked: true,
         unsaved: [],

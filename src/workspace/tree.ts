@@ -21,7 +21,7 @@ import {
 } from './names.ts';
 import type { Pin } from './pins.ts';
 import { placePins } from './pins.ts';
-import { discard, handleTouched, type Role, type Slot } from './pool.ts';
+import { discard, emptyTrash, handleTouched, type Role, type Slot } from './pool.ts';
 import { writePrivateGit } from './private-git.ts';
 import { storeDir } from './project.ts';
 import { ResidentShell } from './resident.ts';
@@ -44,6 +44,8 @@ const STATUS = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodu
 
 /** A tree with a smaller index, of about 1,000 files, is scrubbed in no time when the next run starts. */
 const LARGE_INDEX_BYTES = 80_000;
+/** Each move of HEAD leaves a copy of the index in the trash, and a long run makes thousands. */
+const MOVES_BETWEEN_SWEEPS = 25;
 
 /**
  * A folder of files that commands may do anything to. Belay touches it only with confined programs, and keeps its own
@@ -63,6 +65,7 @@ export class Tree {
   private readonly writer: ResidentShell;
   private readonly home: string;
   private readonly index: string;
+  private moves = 0;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -232,5 +235,6 @@ export class Tree {
     writePrivateGit(project, draft, { head: commit, index: this.index, objects, refs, excludes: this.excludes });
     discard(project, path.join(this.root, '.git'));
     renameSync(draft, path.join(this.root, '.git'));
+    if (++this.moves % MOVES_BETWEEN_SWEEPS === 0) emptyTrash(project);
   }
 }
