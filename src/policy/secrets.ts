@@ -11,8 +11,8 @@ const SECRET_FILES = [
   '{credentials,.credentials,secrets,.secrets}.{json,yml,yaml,toml,ini}',
   '{client_secret*,service-account*,service_account*,serviceAccountKey,*-credentials}.json',
   '{*.tfstate,*.tfstate.backup,terraform.tfvars,*.auto.tfvars,kubeconfig,.secrets}',
-  '{.aws/credentials,.docker/config.json,.kube/config,.gem/credentials,.ssh/**,.gnupg/**}',
 ];
+const SECRET_PLACES = /(^|\/)\.((aws|gem)\/credentials$|docker\/config\.json$|kube\/config$|(ssh|gnupg)(\/|$))/i;
 
 /** Files that look like those above but are meant to be shared: templates, certificates and source code. */
 const SHARED_FILES = [
@@ -23,20 +23,19 @@ const SHARED_FILES = [
   '*.{js,cjs,mjs,ts,py,md}',
 ];
 
-/** Fits a file's name at any depth. Case is ignored because macOS ignores it. */
-function nameMatcher(names: string[]): (path: string) => boolean {
-  return picomatch(
-    names.map((name) => `**/${name}`),
-    { dot: true, nocase: true },
-  );
+/** Case is ignored because macOS ignores it. One pattern, as it is tried on every file of the project. */
+function namePattern(globs: string[]): RegExp {
+  return new RegExp(globs.map((glob) => picomatch.makeRe(glob, { dot: true }).source).join('|'), 'i');
 }
 
 /** Tells secret files by their path from the root. What the user's own globs name is always secret. */
 export function secretFileMatcher(extraGlobs: string[]): (path: string) => boolean {
-  const isBuiltIn = nameMatcher(SECRET_FILES);
-  const isShared = nameMatcher(SHARED_FILES);
+  const [secretName, sharedName] = [namePattern(SECRET_FILES), namePattern(SHARED_FILES)];
   const isExtra = pathMatcher(extraGlobs);
-  return (path) => isExtra(path) || (isBuiltIn(path) && !isShared(path));
+  return (path) => {
+    const name = path.replace(/\/$/, '').split('/').at(-1) ?? '';
+    return isExtra(path) || ((secretName.test(name) || SECRET_PLACES.test(path)) && !sharedName.test(name));
+  };
 }
 
 /** `NAME=value`, `name: value` or `"name": "value"`, as dotenv, INI, TOML, YAML and JSON files have them. */

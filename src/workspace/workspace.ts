@@ -49,6 +49,11 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     return survey;
   }
 
+  function readGitSettings() {
+    gitSettings ??= Promise.all([outerExcludes(project), listRefs(project)]);
+    return gitSettings;
+  }
+
   async function keepRef(name: string, commit: string): Promise<void> {
     if (!run) return;
     const args = ['-c', 'core.logAllRefUpdates=false', 'update-ref', `refs/belay/${run}/${name}`, commit];
@@ -57,9 +62,9 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
 
   async function snapshotNow(): Promise<Snapshot> {
     if (!survey || !options.base) survey = surveyCheckout(project, isSecretFile);
-    const taken = await (options.base
-      ? standIn(project, slot, survey, options.base())
-      : takeSnapshot(project, slot, survey));
+    const taking = options.base ? standIn(project, slot, survey, options.base()) : takeSnapshot(project, slot, survey);
+    // A tree is about to need these.
+    const [taken] = await Promise.all([taking, readGitSettings()]);
     history.note(taken);
     rememberSecretNames(project, (await survey).secrets);
     await keepRef(`snapshots/${taken.commit}`, taken.commit);
@@ -72,8 +77,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
   }
 
   async function makeTree(role: Role): Promise<OpenTree> {
-    gitSettings ??= Promise.all([outerExcludes(project), listRefs(project)]);
-    const [prepared, [excludes, refs]] = await Promise.all([latest ?? snapshot(), gitSettings]);
+    const [prepared, [excludes, refs]] = await Promise.all([latest ?? snapshot(), readGitSettings()]);
     const sandbox = { confinement, withheld, settings: options.sandbox };
     const tree = new Tree({ project, slot, survey: await lastSurvey(), excludes, refs, sandbox }, role);
     await tree.prepare(prepared.commit);
