@@ -94,11 +94,11 @@ export async function measureTokens(agents, folder) {
 }
 
 /** The agents take turns, so that a busy moment costs each alike. The first turn, with a fresh home, is not counted. */
-async function measureStarts(agents, project) {
+async function measureStarts(agents, project, { finishFirst = true } = {}) {
   const turns = [];
   for (let turn = 0; turn <= STARTS; turn++) {
     const { durationMs } = await project.run(process.execPath, ['-e', '0']);
-    const firstOnly = turn > 0 || agents.length === 1;
+    const firstOnly = turn > 0 || !finishFirst;
     const runs = await forEach(agents, (agent) => play(agent, project, [], { firstOnly }));
     if (turn > 0) turns.push([durationMs, ...runs.map(({ startMs }) => startMs)]);
   }
@@ -131,6 +131,8 @@ export async function measureSpeed(agents) {
     longRun: await forEach(agents, (agent) => stepsMemory(agent, 200)),
     tenfoldFlood: await floodMemory(belay, 2000),
     tenfoldRun: await stepsMemory(belay, 2000),
-    hugeStart: (await withProject(sourceFiles(50_000), (project) => measureStarts([belay], project))).starts[0],
+    hugeStart: (
+      await withProject(sourceFiles(50_000), (project) => measureStarts([belay], project, { finishFirst: false }))
+    ).starts[0],
   };
 }

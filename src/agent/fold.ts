@@ -1,4 +1,5 @@
 import { ServiceError } from '../core/errors.ts';
+import { trimHeap } from '../core/heap.ts';
 import { plural } from '../core/text.ts';
 import { requestTokens } from './context.ts';
 import { estimateTokens, tokensOf } from './steps.ts';
@@ -50,6 +51,7 @@ function foldOldSteps(task: Task, window: number): boolean {
   // Where pinned text fills the budget, small folds would only spoil the cache at every step.
   if (!freed || (freed < budget * KEPT_SHARE && tokens < window * WINDOW_SHARE)) return false;
   task.record({ type: 'fold', through, budget });
+  trimHeap();
   return true;
 }
 

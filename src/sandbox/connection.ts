@@ -9,6 +9,8 @@ import type { Methods, Progress, Reply, Request } from './protocol.ts';
 import type { CommandOptions, CommandResult } from './types.ts';
 
 export const supervisorScript = assetPath('dist', 'supervisor.cjs');
+/** Left alone, V8 lets a busy process gather tens of megabytes of garbage. */
+export const SUPERVISOR_FLAGS = ['--optimize-for-size'];
 
 const DEFAULT_KEEP_BYTES = 64 * 1024;
 /** How long a supervisor gets to obey. A command may have frozen it. */

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { Connection, supervisorScript } from './connection.ts';
+import { Connection, SUPERVISOR_FLAGS, supervisorScript } from './connection.ts';
 import { hostEnvironment } from './environment.ts';
 import type { CommandOptions, CommandResult } from './types.ts';
 
@@ -9,7 +9,10 @@ export async function runOnHost(
   dir: string,
   options: CommandOptions & { withheld: string[] },
 ): Promise<CommandResult> {
-  const connection = new Connection([process.execPath, supervisorScript, '--spare-daemons'], process.env.TMPDIR);
+  const connection = new Connection(
+    [process.execPath, ...SUPERVISOR_FLAGS, supervisorScript, '--spare-daemons'],
+    process.env.TMPDIR,
+  );
   try {
     await connection.ready;
     const env = { ...hostEnvironment(options.withheld), ...options.env };

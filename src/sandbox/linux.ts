@@ -14,7 +14,7 @@ import {
   systemMounts,
   writable,
 } from './bubblewrap.ts';
-import { supervisorScript } from './connection.ts';
+import { SUPERVISOR_FLAGS, supervisorScript } from './connection.ts';
 import { objectStores } from './git-objects.ts';
 import { configuredPaths, type Layout } from './layout.ts';
 import { provide } from './linux-provide.ts';
@@ -153,7 +153,7 @@ export async function linuxLayout(spec: SandboxSpec, ripgrep: string): Promise<L
     // Where it can, node starts from its usual path: some builds find their libraries from there.
     const node = isWithin(process.execPath, checkout) ? `${OWN}/bin/node` : process.execPath;
     const confined = [...provision.overlays.enter, ...bubblewrap(mounts, access), ...scoped];
-    return ['bash', '-c', CLOSE_INHERITED, 'bash', ...confined, node, `${OWN}/supervisor.cjs`];
+    return ['bash', '-c', CLOSE_INHERITED, 'bash', ...confined, node, ...SUPERVISOR_FLAGS, `${OWN}/supervisor.cjs`];
   }
 
   return {

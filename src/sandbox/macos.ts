@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { assetPath } from '../core/assets.ts';
 import { configDir, stateDir } from '../store/paths.ts';
-import { supervisorScript } from './connection.ts';
+import { SUPERVISOR_FLAGS, supervisorScript } from './connection.ts';
 import { objectStores } from './git-objects.ts';
 import { configuredPaths, type Layout } from './layout.ts';
 import { isWithin, realPathOf } from './paths.ts';
@@ -66,7 +66,7 @@ export async function macLayout(spec: SandboxSpec, ripgrep: string): Promise<Lay
       network: access.network ? 'all' : 'loopback',
       closedPorts: access.network ? [] : usersPorts.filter((port) => !access.ports.includes(port)),
     });
-    return [...prefix, process.execPath, supervisorScript];
+    return [...prefix, process.execPath, ...SUPERVISOR_FLAGS, supervisorScript];
   }
 
   function adapt(env: Record<string, string>): Record<string, string> {

@@ -1,11 +1,12 @@
 import { plural } from '../core/text.ts';
 
-/** Keeps the head and the tail of a stream in constant memory. */
+/** Keeps the head and the tail of a stream in constant memory. It copies them, so a chunk's memory can be used again. */
 export class OutputBuffer {
   totalBytes = 0;
   private readonly half: number;
   private readonly head: Buffer[] = [];
-  private readonly tail: Buffer[] = [];
+  /** Has room for twice what is kept, so that it is seldom shifted. */
+  private tail = Buffer.alloc(0);
   private tailBytes = 0;
 
   constructor(keepBytes: number) {
@@ -15,21 +16,29 @@ export class OutputBuffer {
   add(chunk: Buffer): void {
     const room = Math.max(0, this.half - this.totalBytes);
     this.totalBytes += chunk.length;
-    if (room > 0) this.head.push(chunk.subarray(0, room));
+    if (room > 0) this.head.push(Buffer.from(chunk.subarray(0, room)));
     if (room >= chunk.length) return;
-    this.tail.push(chunk.subarray(room));
-    this.tailBytes += chunk.length - room;
-    while (this.tailBytes - (this.tail[0]?.length ?? 0) >= this.half) this.tailBytes -= this.tail.shift()?.length ?? 0;
+
+    const rest = chunk.subarray(room).subarray(-this.half);
+    if (!this.tail.length) this.tail = Buffer.alloc(2 * this.half);
+    if (this.tailBytes + rest.length > this.tail.length) {
+      this.tailBytes = this.tail.copy(this.tail, 0, this.tailBytes - this.half, this.tailBytes);
+    }
+    this.tailBytes += rest.copy(this.tail, this.tailBytes);
   }
 
-  text(): string {
-    if (this.totalBytes <= 2 * this.half) return Buffer.concat([...this.head, ...this.tail]).toString();
-    // Half a line misleads, and half a secret would not be recognised as one.
+  bytes(): Buffer {
     const head = Buffer.concat(this.head);
-    const tail = Buffer.concat(this.tail).subarray(-this.half);
+    const tail = this.tail.subarray(0, this.tailBytes).subarray(-this.half);
+    if (this.totalBytes <= 2 * this.half) return Buffer.concat([head, tail]);
+    // Half a line misleads, and half a secret would not be recognised as one.
     const first = head.subarray(0, head.lastIndexOf('\n') + 1 || undefined);
     const last = tail.subarray(tail.subarray(0, -1).indexOf('\n') + 1);
     const missing = plural(this.totalBytes - first.length - last.length, 'byte');
-    return `${first.toString().replace(/\n$/, '')}\n[… ${missing} left out …]\n${last}`;
+    return Buffer.concat([first, Buffer.from(`${first.includes('\n') ? '' : '\n'}[… ${missing} left out …]\n`), last]);
+  }
+
+  text(): string {
+    return this.bytes().toString();
   }
 }

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { writePrivateFile } from '../store/files.ts';
-import { supervisorScript } from './connection.ts';
+import { SUPERVISOR_FLAGS, supervisorScript } from './connection.ts';
 import type { Layout } from './layout.ts';
 import { realPathOf } from './paths.ts';
 import { copyEntry, makeRoom } from './provide.ts';
@@ -62,7 +62,7 @@ export async function unmountedLayout(spec: SandboxSpec, ripgrep: string): Promi
     for (const file of secrets ? spec.secretFiles.filter((name) => existsSync(path.join(checkout, name))) : []) {
       writePrivateFile(secretPath(file), readFileSync(path.join(checkout, file)));
     }
-    return [process.execPath, supervisorScript];
+    return [process.execPath, ...SUPERVISOR_FLAGS, supervisorScript];
   }
 
   return {

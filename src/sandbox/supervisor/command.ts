@@ -12,9 +12,10 @@ import { type Family, MARK, markFor, portWatcher, terminate, track } from './pro
 type Ending = CommandResult['ending'];
 
 const STREAM_MS = 40;
-const STREAM_BYTES = 256 * 1024;
-/** This much is passed on whole, so that a check's first error is in it. Only a flood beyond that is thinned. */
-const WHOLE_BYTES = 32 << 20;
+const STREAM_BYTES = 64 * 1024;
+/** So many times what is kept is passed on whole, so that a check's first error is in it. A flood beyond is thinned. */
+const WHOLE_FACTOR = 8;
+const FLOOD_BYTES = 8 * 1024;
 const PORT_POLL_MS = 150;
 
 /** Linux refuses a single argument of 128 KiB, so a long command travels in pieces. */
@@ -28,7 +29,7 @@ function bashArguments({ command, cwd }: RunRequest): string[] {
 }
 
 /** Passes output on in batches and, once it is a flood, at a bounded rate. */
-function throttle(send: (text: string) => void): { add(chunk: Buffer): void; flush(): void } {
+function throttle(wholeBytes: number, send: (text: string) => void): { add(chunk: Buffer): void; flush(): void } {
   const decoder = new StringDecoder();
   let pending = new OutputBuffer(STREAM_BYTES);
   let timer: NodeJS.Timeout | undefined;
@@ -36,14 +37,13 @@ function throttle(send: (text: string) => void): { add(chunk: Buffer): void; flu
   function flush(): void {
     clearTimeout(timer);
     timer = undefined;
-    if (pending.totalBytes > 0) send(pending.text());
-    pending = new OutputBuffer(STREAM_BYTES);
+    if (pending.totalBytes > 0) send(decoder.write(pending.bytes()));
+    pending = new OutputBuffer(seen <= wholeBytes ? STREAM_BYTES : FLOOD_BYTES);
   }
   function add(chunk: Buffer): void {
-    const text = Buffer.from(decoder.write(chunk));
-    seen += text.length;
-    if (seen <= WHOLE_BYTES && pending.totalBytes + text.length > STREAM_BYTES) flush();
-    pending.add(text);
+    seen += chunk.length;
+    if (seen <= wholeBytes && pending.totalBytes + chunk.length > STREAM_BYTES) flush();
+    pending.add(chunk);
     timer ??= setTimeout(flush, STREAM_MS);
   }
   return { add, flush };
@@ -71,7 +71,9 @@ export async function runCommand(
 ): Promise<CommandResult> {
   const started = performance.now();
   const output = new OutputBuffer(request.keepBytes);
-  const live = request.stream ? throttle((text) => report({ type: 'output', id, text })) : undefined;
+  const live = request.stream
+    ? throttle(WHOLE_FACTOR * request.keepBytes, (text) => report({ type: 'output', id, text }))
+    : undefined;
   const pipe = openPipe((chunk) => {
     output.add(chunk);
     live?.add(chunk);

@@ -9,6 +9,8 @@ const CHUNK_BYTES = 64 * 1024;
 /** Enough for the largest pipe that Linux allows by default. */
 const MOST_WAITING_CHUNKS = 16;
 
+/** Every read lands here. A new buffer for each would pile up faster than V8 collects them. */
+const scratch = Buffer.alloc(CHUNK_BYTES);
 const spare: { readEnd: number; writeEnd: number }[] = [];
 
 /** Node's own "pipes" are sockets, on which `> /dev/stderr` fails. Real ones cost a spawn, so they come in batches. */
@@ -34,31 +36,36 @@ interface Pipe {
   finish(): void;
 }
 
+/** A chunk is good only until `onData` returns. */
 export function openPipe(onData: (chunk: Buffer) => void): Pipe {
   const ends = spare.pop();
   if (!ends) {
     makePipes();
     return openPipe(onData);
   }
-  const stream = new Socket({ fd: ends.readEnd, readable: true, writable: false });
-  stream.on('data', onData).on('error', () => {});
+  let isFinished = false;
+  function callback(size: number): boolean {
+    if (!isFinished) onData(scratch.subarray(0, size));
+    return true;
+  }
+  const options = { fd: ends.readEnd, readable: true, writable: false, onread: { buffer: scratch, callback } };
+  const stream = new Socket(options).on('error', () => {}).resume();
 
   function finish(): void {
-    stream.off('data', onData).resume();
     for (let count = 0; count < MOST_WAITING_CHUNKS && ends && !stream.destroyed; count++) {
-      const chunk = readWaiting(ends.readEnd);
-      if (chunk.length === 0) return;
-      onData(chunk);
+      const size = readWaiting(ends.readEnd);
+      if (size === 0) break;
+      callback(size);
     }
+    isFinished = true;
   }
   return { writeEnd: ends.writeEnd, finish };
 }
 
-function readWaiting(descriptor: number): Buffer {
-  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+function readWaiting(descriptor: number): number {
   try {
-    return buffer.subarray(0, readSync(descriptor, buffer));
+    return readSync(descriptor, scratch);
   } catch {
-    return Buffer.alloc(0);
+    return 0;
   }
 }
