@@ -15,6 +15,8 @@ function within(folder: string, target: string): string | undefined {
   return relative === '..' || relative.startsWith('../') ? undefined : relative || '.';
 }
 
+const LONGEST_TAIL = 12;
+
 const SYSTEM_FAULTS: Record<string, string> = {
   EACCES: 'its permissions forbid that',
   ELOOP: 'its symlinks go round in a circle',
@@ -34,6 +36,17 @@ export async function explained<Result>(file: string, work: Promise<Result>): Pr
   }
 }
 
+/** Models invent a folder for the project, such as /home/user, and put a real path after it. */
+async function tailInProject(absolute: string, { sandbox }: ToolContext['tree']): Promise<string | undefined> {
+  const steps = absolute.split('/').slice(-LONGEST_TAIL);
+  for (let start = 1; start < steps.length; start++) {
+    const tail = steps.slice(start).join('/');
+    const info = await sandbox.files.stat(tail).catch(() => undefined);
+    if (info?.kind === 'file') return tail;
+  }
+  return undefined;
+}
+
 /** Where a path of the model's leads. Refuses what is outside the project, and git's own files. */
 export async function locate(given: string, { tree, checkout, isSecretFile }: ToolContext): Promise<Location> {
   const { root, scratch, files } = tree.sandbox;
@@ -44,7 +57,10 @@ export async function locate(given: string, { tree, checkout, isSecretFile }: To
   const absolute = path.resolve(root, given);
   const named = within(root, absolute) ?? within(checkout, absolute);
   const isScratch = named === undefined && path.isAbsolute(given) && within(scratch, absolute) !== undefined;
-  if (named === undefined && !isScratch) throw outside('is outside');
+  if (named === undefined && !isScratch) {
+    const meant = await tailInProject(absolute, tree);
+    throw meant ? new Refusal(`${given} is outside the project. Did you mean ${meant}?`) : outside('is outside');
+  }
 
   const real = await explained(given, files.resolve(named ? path.join(root, named) : absolute));
   const found = within(root, real) ?? (isScratch && within(scratch, real) ? real : undefined);

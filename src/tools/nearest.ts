@@ -5,6 +5,7 @@ import { listFiles } from './ripgrep.ts';
 import { Refusal, type ToolContext } from './tool.ts';
 
 const NEARLY_AS_NEAR = 10;
+const MOST_FILES_NAMED = 20;
 
 const stemOf = (file: string) => path.parse(file).name.toLowerCase();
 
@@ -18,7 +19,9 @@ export async function missingFile(file: string, context: ToolContext): Promise<R
     .sort((a, b) => a.apart - b.apart)
     .filter(({ apart }, index, ranked) => index < 3 && apart <= (ranked[0]?.apart ?? 0) + NEARLY_AS_NEAR)
     .map(({ name }) => name);
-  const advice = near.length ? `Did you mean ${near.join(' or ')}?` : '`search` with no pattern lists the files.';
+  const isSmall = files.length > 0 && files.length <= MOST_FILES_NAMED;
+  const otherwise = isSmall ? `The files are: ${files.join(', ')}` : '`search` with no pattern lists the files.';
+  const advice = near.length ? `Did you mean ${near.join(' or ')}?` : otherwise;
   return new Refusal(`${file} does not exist. ${advice}`);
 }
 

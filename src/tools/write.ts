@@ -29,6 +29,7 @@ export const writeTool = defineTool({
     }
 
     const after = inStyleOf(before, content);
+    if (existing?.equals(after)) throw new Refusal(`Nothing changed: ${path} already holds exactly that.`);
     const saved = await save({ path, before, after, did: `${existing ? 'Rewrote' : 'Created'} ${path}` }, context);
     context.seen.set(path, hashOf(after));
     return saved;

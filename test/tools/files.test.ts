@@ -73,6 +73,8 @@ describe('read', () => {
     expect(await read('long.txt', { offset: 4999, limit: 9 })).toBe('line 4999\nline 5000\n[Lines 4999-5000 of 5000.]');
     expect(await read('long.txt', { offset: 5001 })).toBe('Refused: long.txt has only 5,000 lines.');
     expect(await read('min.js')).toMatch(/^.{1900,2000}… \[line cut\]\n\[For the rest/);
+    expect(await read('/home/user/src/parser.js')).toMatch(/outside the project\. Did you mean src\/parser\.js\?/);
+    expect(await read('unlike-any.rb')).toMatch(/The files are: .*src\/parser\.js/);
     expect(await read('parsr.ts')).toBe('Refused: parsr.ts does not exist. Did you mean src/parser.js?');
     expect(await read('src')).toContain('is a folder');
   });
@@ -195,6 +197,7 @@ test('write replaces only what the model has seen, and keeps its BOM and CRLF (E
   expect(await bytes('a')).toBe('\xef\xbb\xbfx\r\ny\r\n');
   expect(await write('new/b', '1\n')).toBe('Created new/b (+1 -0).');
   expect(await write('new/b', '2\n')).toMatch(/^Rewrote/);
+  expect(await write('new/b', '2\n')).toContain('Nothing changed');
   expect(await write('new', '')).toContain('is a folder');
   expect(await write('new/b/c', '')).toContain('is a file, not a folder');
 });
