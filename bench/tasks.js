@@ -25,8 +25,9 @@ program
 const folder = path.resolve(program.args[0]);
 const { out, agent, only, model, label = `${agent}, ${model}` } = program.opts();
 const resultsFile = path.join(out, 'results.jsonl');
-// Belay gets a fresh home folder, but the user's keys and local models.
+// Belay gets a fresh home folder, but the user's keys, Python and local models.
 const env = {
+  PYENV_ROOT: process.env.PYENV_ROOT ?? path.join(homedir(), '.pyenv'),
   XDG_DATA_HOME: process.env.XDG_DATA_HOME ?? path.join(homedir(), '.local/share'),
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => /_API_KEY$|_PROXY$|^AZURE_/i.test(name))),
 };
@@ -39,6 +40,8 @@ function readResults() {
 async function attempt(project, task) {
   const started = performance.now();
   const { events, calls, ...run } = await agents[agent](project, task, { ...program.opts(), folder, env });
+  // A server that is down says nothing of the task, and a later run should try it.
+  if (run.error && !run.usage.output) throw new Error(run.error);
   const seconds = Math.round((performance.now() - started) / 1000);
   const transcript = path.join(out, `${label.replace(/\W+/g, '-')}.${task.name}.jsonl`);
   writeFileSync(transcript, events.map((event) => `${JSON.stringify(event)}\n`).join(''));

@@ -2,7 +2,8 @@
 import type { ToolSpec } from '../types.ts';
 import { type Field, fieldsOf, type Schema } from './schema.ts';
 
-const BASICS = String.raw`string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+const BASICS = String.raw`sentence ::= [^\n{] [^\n]{1,200} "\n"
+string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?
 boolean ::= "true" | "false"`;
@@ -30,8 +31,8 @@ function valueRule(schema: Schema): string {
 /** What precedes a call's arguments. */
 export const callOpening = (name: string): string => `{"name": "${name}", "arguments": `;
 
-/** Admits one call to one of the tools, with arguments that fit its schema, and nothing else. */
-export function callGrammar(tools: ToolSpec[]): string {
+/** Admits only a line that starts with `opening`, and then one call with arguments that fit its tool's schema. */
+export function callGrammar(tools: ToolSpec[], opening: string): string {
   const calls = tools.map(({ name, parameters }) => `${literal(callOpening(name))} ${valueRule(parameters)} "}"`);
-  return `root ::= ${anyOf(calls)}\n${BASICS}\n`;
+  return `root ::= ${literal(opening)} sentence ${anyOf(calls)}\n${BASICS}\n`;
 }

@@ -1,6 +1,7 @@
 // The two ways in which a local model is told of tools and calls them.
 import { prompt } from '../../core/assets.ts';
 import type { ToolCall } from '../../core/events.ts';
+import { clip } from '../../core/text.ts';
 import { parseJson } from '../json.ts';
 import type { RawReply } from '../protocol.ts';
 import type { Message, ToolSpec } from '../types.ts';
@@ -26,6 +27,16 @@ interface Carry {
   rawCalls: unknown[];
 }
 
+/** For how many steps a tool stays out of the grammar after a fruitless repeat. */
+const RUT_STEPS = 2;
+const LONGEST_REMINDER = 400;
+/** Starts a user message that the user did not write. */
+const BELAY_MARK = '[Belay]';
+
+function resultsOf(messages: Message[]): Map<string, string> {
+  return new Map(messages.flatMap((each) => (each.role === 'tool' ? [[each.callId, each.text]] : [])));
+}
+
 /** The engine's grammar has no optional argument, so null stands for one that is left out. */
 function withNulls(schema: Schema): unknown {
   if (schema.enum) return { enum: schema.enum };
@@ -39,7 +50,7 @@ function withNulls(schema: Schema): unknown {
 
 /** The engine keeps a call with its result, and all that the model does between two user messages in one item. */
 function nativeHistory(messages: Message[]): HistoryItem[] {
-  const results = new Map(messages.flatMap((each) => (each.role === 'tool' ? [[each.callId, each.text]] : [])));
+  const results = resultsOf(messages);
   const history: HistoryItem[] = [];
   for (const message of messages) {
     if (message.role === 'tool') continue;
@@ -93,27 +104,58 @@ const written = ({ name, arguments: json }: ToolCall) => `${callOpening(name)}${
 
 function plainHistory(messages: Message[], tools: ToolSpec[]): HistoryItem[] {
   const manual = prompt('local-tools', { tools: tools.map(signatureOf).join('\n') });
-  const history: HistoryItem[] = messages[0]?.role === 'system' ? [] : [{ type: 'system', text: manual }];
+  const system = messages.flatMap(({ role, text }) => (role === 'system' ? text : []));
+  const history: HistoryItem[] = [{ type: 'system', text: [...system, manual].join('\n\n') }];
+  let heard: string[] = [];
+  let task = '';
+  // A small model answers the last thing that it read, so each turn ends with the user's words.
+  const endTurn = () => {
+    const reminder = heard.at(-1) === task ? [] : prompt('local-task', { task: clip(task, LONGEST_REMINDER) });
+    history.push({ type: 'user', text: heard.concat(reminder).join('\n\n') });
+    heard = [];
+  };
   for (const message of messages) {
-    const last = history.at(-1);
-    const text = message.role === 'tool' ? prompt('local-result', { text: message.text }) : message.text;
-    if (message.role === 'system') history.push({ type: 'system', text: `${text}\n\n${manual}` });
-    else if (message.role === 'assistant')
-      history.push({ type: 'model', response: [message.calls.map(written).join('\n') || text] });
-    else if (last?.type === 'user') last.text += `\n\n${text}`;
-    else history.push({ type: 'user', text });
+    const { text } = message;
+    if (message.role === 'assistant') {
+      endTurn();
+      history.push({ type: 'model', response: [[text, ...message.calls.map(written)].join('\n')] });
+    }
+    if (message.role === 'tool') heard.push(prompt('local-result', { text }));
+    if (message.role === 'user') heard.push(text);
+    if (message.role === 'user' && !text.startsWith(BELAY_MARK)) task = text;
   }
+  endTurn();
   return history;
+}
+
+/** A small model that repeats a call, to the same result, does so for ever unless it cannot. It may always give up. */
+function withoutRuts(tools: ToolSpec[], messages: Message[]): ToolSpec[] {
+  const results = resultsOf(messages);
+  const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
+  const outcomes = calls.map((call) => written(call) + results.get(call.id));
+  const isRecentRepeat = (index: number) =>
+    index >= calls.length - RUT_STEPS && outcomes.indexOf(outcomes[index] ?? '') < index;
+  const barred = calls.filter((_, index) => isRecentRepeat(index)).map(({ name }) => name);
+  return tools.filter(({ name }) => name === 'finish' || !barred.includes(name));
+}
+
+/** Left free, a small model starts as it did last time, and goes on to copy the whole reply. */
+function openingFor(messages: Message[]): string {
+  return messages.some(({ role }) => role === 'tool') ? prompt('local-opening') : '';
 }
 
 /** For a model whose chat template knows no tools: they are described in words, and the whole reply must be a call. */
 export const plain: Style = {
   temperature: 0.2,
-  prompt: (messages, tools) => ({ history: plainHistory(messages, tools), grammar: callGrammar(tools) }),
+  prompt: (messages, tools) => ({
+    history: plainHistory(messages, tools),
+    grammar: callGrammar(withoutRuts(tools, messages), openingFor(messages)),
+  }),
   read({ response }) {
-    const name = response.match(/^{"name": "([^"]+)"/)?.[1];
-    if (!name) return { text: '', calls: [] };
-    const rest = response.slice(callOpening(name).length);
-    return { text: '', calls: [{ id: '', name, arguments: parseJson(response) ? rest.slice(0, -1) : rest }] };
+    const [text = '', call = ''] = response.split('\n');
+    const name = call.match(/^{"name": "([^"]+)"/)?.[1];
+    if (!name) return { text, calls: [] };
+    const rest = call.slice(callOpening(name).length);
+    return { text, calls: [{ id: '', name, arguments: parseJson(call) ? rest.slice(0, -1) : rest }] };
   },
 };

@@ -17,9 +17,9 @@ const tools = [
   { name: 'search', description: 'Find.', parameters: { type: 'object', properties: { pattern: text, path: text } } },
 ];
 
-/** The root rule has no recursion, so it reads as a regular expression. */
-function admits(reply) {
-  const root = callGrammar(tools).match(/^root ::= (.*)/)[1];
+/** The rule for a call has no recursion, so it reads as a regular expression. */
+function admits(reply, grammar = callGrammar(tools, '')) {
+  const root = grammar.match(/^root ::= .* sentence (.*)/)[1];
   const pattern = root.replace(/"(?:\\.|[^"])*"|string| /g, (token) => {
     if (token === 'string') return '"[^"]*"';
     return token.trim() && `(?:${JSON.parse(token).replace(/[[\]{}]/g, '\\$&')})`;
@@ -42,16 +42,35 @@ test.each([
 });
 
 test('a plain reply goes back as it was written, and one that is cut off is not repaired (M2)', () => {
-  const response = '{"name": "search", "arguments": {"path": "a"}}';
-  const { calls } = plain.read({ response });
-  const messages = [user('Go'), { role: 'assistant', text: '', calls }, { role: 'tool', text: 'found' }, user('More')];
+  const response = 'I will look.\n{"name": "search", "arguments": {"path": "a"}}';
+  const { text, calls } = plain.read({ response });
+  const messages = [
+    user('Go'),
+    { role: 'assistant', text, calls },
+    { role: 'tool', text: 'found' },
+    user('[Belay] News'),
+  ];
   expect(plain.prompt(messages, tools).history).toEqual([
     { type: 'system', text: expect.stringContaining('finish(status, notes?): End it.') },
     { type: 'user', text: 'Go' },
     { type: 'model', response: [response] },
-    { type: 'user', text: expect.stringMatching(/found.*More/s) },
+    { type: 'user', text: expect.stringMatching(/found.*News.*Task: Go/s) },
   ]);
   expect(plain.read({ response: response.slice(0, -3) }).calls[0].arguments).toBe('{"path": "a');
+});
+
+test('a plain model that repeats itself must use another tool, and may always finish', () => {
+  const search = '{"name": "search", "arguments": {}}';
+  const grammarAfter = (name, ...results) => {
+    const steps = results.flatMap((text, id) => [
+      { role: 'assistant', text: '', calls: [{ id, name, arguments: '{}' }] },
+      { role: 'tool', callId: id, text },
+    ]);
+    return plain.prompt([user('Go'), ...steps], tools).grammar;
+  };
+  expect(admits(search, grammarAfter('search', 'one', 'two'))).toBe(true);
+  expect(admits(search, grammarAfter('search', 'same', 'same'))).toBe(false);
+  expect(grammarAfter('finish', 'same', 'same')).toContain('finish');
 });
 
 test('a native reply goes back token for token, with its thoughts and each call’s result', () => {
