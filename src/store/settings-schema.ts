@@ -48,7 +48,7 @@ export const settingsFile = z.strictObject({
   modelTimeout: seconds.max(86_400).optional().describe('Seconds for which the model server may stay silent.'),
   local: z
     .strictObject({
-      threads: z.int().positive().max(1024).optional().describe('The default is one for each physical core.'),
+      threads: z.int().positive().max(1024).optional().describe('The default goes by the number of cores.'),
       gpu: z.boolean().optional().describe('`false` keeps the model off the GPU.'),
       replyTokens: z.int().min(64).optional().describe('The longest reply, thoughts included.'),
     })

@@ -28,9 +28,10 @@ async function watch<Result>(
 /** Fetches what a local model lacks, if the user agrees. False if it still lacks something. */
 export async function ensurePulled(app: App, model: string | undefined): Promise<boolean> {
   if (!isLocalModel(model)) return true;
-  const { planPull } = await import('../model/local/pull.ts');
+  const { isPulled, planPull } = await import('../model/local/pull.ts');
+  if (isPulled(model)) return true;
   const pull = await watch(app, 'Looking for the model', (signal) => planPull(model, signal));
-  if (!pull?.items.length) return pull !== undefined;
+  if (!pull) return false;
 
   app.say([`To run on this machine, ${model} needs these in ${dataDir()}:`, ...pull.items].join('\n'));
   const options = [

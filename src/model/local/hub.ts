@@ -30,25 +30,33 @@ export function hubUrl(): string {
   throw new UsageError('HF_ENDPOINT must be a URL that starts with http:// or https://.');
 }
 
-/** Follows redirects, since files lie on other hosts. `HF_TOKEN` goes to the hub alone. */
-export async function get(address: URL, signal: AbortSignal, headers = {}): Promise<IncomingMessage> {
+/** `HF_TOKEN` goes to the hub alone. */
+async function request(url: URL, signal: AbortSignal, extra: object): Promise<IncomingMessage> {
   const token = process.env.HF_TOKEN?.trim();
+  const login = token && url.origin === new URL(hubUrl()).origin && { authorization: `Bearer ${token}` };
+  const headers = { 'user-agent': 'belay', ...extra, ...login };
+  const agent = await agentFor(url);
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(), SILENCE_MS);
+  try {
+    const response = await send(url, { agent, headers, signal: AbortSignal.any([signal, silence.signal]) }, '');
+    return response.setTimeout(SILENCE_MS, () => response.destroy());
+  } catch (error) {
+    signal.throwIfAborted();
+    const cause = silence.signal.aborted ? 'no answer' : codeOf(error);
+    throw new ServiceError(`Cannot reach ${url.origin} (${cause}). Check your network and HTTPS_PROXY.`);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Follows redirects, since files lie on other hosts. */
+export async function get(address: URL, signal: AbortSignal, headers = {}): Promise<IncomingMessage> {
   let url = address;
   for (let redirects = 0; ; redirects++) {
-    const login = token && url.origin === new URL(hubUrl()).origin && { authorization: `Bearer ${token}` };
-    // Each request listens to its signal for good, and the caller's may see hundreds of them.
-    const own = AbortSignal.any([signal]);
-    const options = {
-      agent: await agentFor(url),
-      headers: { 'user-agent': 'belay', ...headers, ...login },
-      signal: own,
-    };
-    const response = await send(url, options, '').catch((error) => {
-      signal.throwIfAborted();
-      throw new ServiceError(`Cannot reach ${url.origin} (${codeOf(error)}). Check your network and HTTPS_PROXY.`);
-    });
-    response.setTimeout(SILENCE_MS, () => response.destroy());
-    const { statusCode = 0, headers: { location } = {} } = response;
+    const response = await request(url, signal, headers);
+    const { statusCode = 0 } = response;
+    const { location } = response.headers;
     if (statusCode < 300) return response;
     response.destroy();
     if (statusCode >= 400 || !location || redirects === MAX_REDIRECTS) throw refusal(address, statusCode);

@@ -42,6 +42,8 @@ async function fetchWeights(files: HubFile[], dir: string, ...[signal, onProgres
   }
 }
 
+export const isPulled = (name: string): boolean => findWeights(sourceOf(name)) !== undefined && hasEngine();
+
 /** Asks the hub for the size of weights that are lacking. Nothing is fetched or written before `run`. */
 export async function planPull(name: string, signal: AbortSignal): Promise<Pull> {
   const source = sourceOf(name);
