@@ -21,20 +21,24 @@ async function fetchRest(file: HubFile, draft: string, signal: AbortSignal, onBy
   const response = await get(file.url, signal, held ? { range: `bytes=${held}-` } : {});
   const isResumed = response.statusCode === 206;
   let bytes = isResumed ? held : 0;
-  async function* counted(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
-    for await (const chunk of chunks) {
-      bytes += chunk.length;
-      yield chunk;
-      if (bytes > file.bytes) return;
-      onBytes(bytes);
+  async function* counted(): AsyncIterable<Buffer> {
+    try {
+      for await (const chunk of response) {
+        bytes += chunk.length;
+        yield chunk;
+        if (bytes > file.bytes) return;
+        onBytes(bytes);
+      }
+    } catch (error) {
+      // A cut connection ends the file in good order, so that what did arrive is written.
+      if (codeOf(error) !== 'ECONNRESET') throw error;
     }
   }
-  await pipeline(response, counted, createWriteStream(draft, { flags: isResumed ? 'a' : 'w' }), { signal }).catch(
-    (error) => {
-      signal.throwIfAborted();
-      if (codeOf(error) !== 'ECONNRESET') throw new ServiceError(`Cannot write ${draft} (${codeOf(error)}).`);
-    },
-  );
+  await pipeline(counted, createWriteStream(draft, { flags: isResumed ? 'a' : 'w' }), { signal }).catch((error) => {
+    signal.throwIfAborted();
+    throw new ServiceError(`Cannot write ${draft} (${codeOf(error)}).`);
+  });
+  signal.throwIfAborted();
 }
 
 /** Goes on from an earlier attempt. The file gets its name only once its SHA-256 is the hub's. */
