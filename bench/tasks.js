@@ -18,7 +18,7 @@ program
   .option('--only <names...>', 'just these tasks')
   .option('--max-steps <n>', 'for one task', '30')
   .option('--timeout <seconds>', 'for one task', '1800')
-  .option('--settings <json>', 'Belay’s config.json', '{}')
+  .option('--settings <json>', 'Belay’s config.json; pi gets its local.replyTokens', '{}')
   .option('--program <file>', 'pi’s launcher')
   .parse();
 

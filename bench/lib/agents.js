@@ -36,7 +36,9 @@ async function pi(project, task, { program, folder, model, baseUrl, maxSteps, ti
   if (!program || !baseUrl || addresses.some(({ internal }) => !internal)) {
     throw new Error('pi needs --program, and a network namespace with only loopback and the server at --base-url.');
   }
-  const models = [{ id: model, contextWindow: JSON.parse(settings).contextWindow }];
+  // pi asks for a reply length of its own, which overrides the server's limit.
+  // It is not told the window: with a small one it would summarise after every reply.
+  const models = [{ id: model, maxTokens: JSON.parse(settings).local?.replyTokens }];
   const bench = { baseUrl, api: 'openai-completions', apiKey: 'none', models };
   putFiles({ root: project.home }, { '.pi/agent/models.json': JSON.stringify({ providers: { bench } }) });
   const command = [program, '--provider', 'bench', '--model', model, '--mode', 'json', '-p', task.request];
