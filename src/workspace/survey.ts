@@ -13,7 +13,7 @@ import {
   isOverLimit,
   UNTRACKED_LIMIT,
 } from './limits.ts';
-import { type Name, onDisk, records, toText, withoutSlash } from './names.ts';
+import { type Name, onDisk, records, toName, toText, withoutSlash } from './names.ts';
 import { collapsePins, type Pin } from './pins.ts';
 import { folderTooLarge, readableEntries } from './project.ts';
 import { rawGit } from './store.ts';
@@ -140,8 +140,19 @@ function secretsInside(root: string, folder: string, isSecretFile: IsSecretFile)
   });
 }
 
-export async function surveyCheckout(project: Project, isSecretFile: IsSecretFile): Promise<Survey> {
+/** A package manager's settings are secret only where they hold a token itself, and not the name of a variable. */
+function holdsRegistryToken(root: string, file: string): boolean {
+  if (!/(^|\/)\.(npmrc|yarnrc(\.yml)?)$/.test(file)) return false;
+  const absolute = path.join(root, file);
+  if (!look(root, toName(file))?.isFile() || !isReadable(Buffer.from(absolute))) return false;
+  return /(_auth(Token)?|_password|npmAuth(Token|Ident))["']?[ \t]*[=: ][ \t]*["']?[^\s"'$=]/.test(
+    readFileSync(absolute, 'latin1'),
+  );
+}
+
+export async function surveyCheckout(project: Project, hasSecretName: IsSecretFile): Promise<Survey> {
   const { root, isGit } = project;
+  const isSecretFile = (file: string) => hasSecretName(file) || holdsRegistryToken(root, file);
   const git = isGit ? userGit(root) : rawGit(project, { workTree: root });
   const excludes = isGit ? [] : PLAIN_FOLDER_EXCLUDES.map((pattern) => `--exclude=${pattern}`);
   const listOthers = ['ls-files', '-z', '--others', '--exclude-standard', ...excludes];
