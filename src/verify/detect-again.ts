@@ -2,7 +2,8 @@ import { keyOf } from './checker.ts';
 import type { Comparison } from './compare.ts';
 import { detectChecks } from './detect.ts';
 import { dependencyKey } from './install.ts';
-import { isTestFile, mayHoldSettings } from './test-files.ts';
+import { mayHoldSettings } from './runner-settings.ts';
+import { isTestFile } from './test-files.ts';
 import type { Check, ProjectFiles } from './types.ts';
 
 export interface Detected {

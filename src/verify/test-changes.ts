@@ -1,6 +1,8 @@
 import type { FileChange, History, Snapshot } from '../workspace/types.ts';
+import { changedInlineTests } from './inline-tests.ts';
 import { readText } from './project-files.ts';
-import { changedInlineTests, isTestFile, mayHoldSettings, originalSettings } from './test-files.ts';
+import { mayHoldSettings, originalSettings } from './runner-settings.ts';
+import { isTestFile } from './test-files.ts';
 
 /** Files that may hold tests beside the code that they test. */
 const MAY_HOLD_TESTS = /\.(rs|py)$/;

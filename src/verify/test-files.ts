@@ -1,7 +1,3 @@
-// What the gate needs to know about tests, by their paths and text alone.
-export { changedInlineTests } from './inline-tests.ts';
-export { mayHoldSettings, originalSettings } from './runner-settings.ts';
-
 const TEST_FOLDER =
   /(^|\/)(tests?|(?<!src\/)specs?|e2e|testdata|test[-_](data|utils?|helpers?|fixtures)|__(tests?|mocks|snapshots|fixtures)__|src\/(\w+Test|testFixtures))\//;
 const TEST_NAMES = [

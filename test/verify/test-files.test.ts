@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { parse } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { changedInlineTests, isTestFile, originalSettings } from '../../src/verify/test-files.ts';
+import { changedInlineTests } from '../../src/verify/inline-tests.ts';
+import { originalSettings } from '../../src/verify/runner-settings.ts';
+import { isTestFile } from '../../src/verify/test-files.ts';
 
 test('tests, their data and their helpers are told from source', () => {
   const tests =
