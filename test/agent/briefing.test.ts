@@ -77,6 +77,6 @@ test('repairs that each come with finish do not use up the gate’s patience', a
 
 test('the first request in a small repository stays small', async () => {
   const { requests } = await makeProject(calculator).run([call('finish', { status: 'blocked', summary: 'No.' })]);
-  // `bench/peers.js` counts tokens. This many characters are about 1,700 of them.
-  expect(JSON.stringify([requests[0].messages, requests[0].tools]).length).toBeLessThan(7600);
+  // `bench/peers.js` counts tokens. This many characters are about 1,600 of them.
+  expect(JSON.stringify([requests[0].messages, requests[0].tools]).length).toBeLessThan(7000);
 });

@@ -156,7 +156,7 @@ test('keeps to its budget in a wide and deep project, and spends it near where t
   const many = (count, name) => Array.from({ length: count }, (_, index) => name(index));
   const names = [...many(300, (n) => `data/${n}.json`), ...many(300, (n) => `pkg${n % 30}/src/deep/file${n}.js`)];
   const project = makeProject(empty(names), { git: false });
-  expect(outline(project).length).toBeLessThanOrEqual(800);
+  expect(outline(project).length).toBeLessThanOrEqual(600);
   expect(outline(project)).toMatch(/^data\/: .* \(many more\)$/m);
   expect(outline(project)).not.toContain('pkg9/src/deep/:');
   expect(outline(project, 'pkg9/src')).toContain('pkg9/src/deep/: file');

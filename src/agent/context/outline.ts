@@ -6,8 +6,8 @@ import { readTextIfPresent } from '../../store/files.ts';
 import { BYTECODE_FOLDER, DEPENDENCY_FOLDERS } from '../../workspace/generated.ts';
 import type { Project } from '../../workspace/types.ts';
 
-/** About 250 tokens: names and slashes take more than prose does. */
-const MOST_CHARACTERS = 800;
+/** About 190 tokens: names and slashes take more than prose does. */
+const MOST_CHARACTERS = 600;
 /** With these, the work is the same in a project of any size. */
 const MOST_FOLDERS_READ = 40;
 const MOST_ENTRIES_READ = 200;

@@ -24,34 +24,33 @@ export const TOOLS = {
   'plan-cut': 'Noted, with only the first three steps. Add the others as these close.',
   'plan-noted': 'Noted.',
   'unknown-tool': 'There is no tool called "{{name}}". You have: {{tools}}.',
-  'tools/ask': 'Ask the user something that only they can decide.',
+  'tools/ask': 'Ask what only the user can decide.',
   'tools/commit':
     'Only when asked: apply the previous task\'s change to the user\'s real checkout and commit it on their current branch. To use a new branch, first switch to it with shell, needs ["host"].',
   'tools/delegate':
-    'For large work only: run tasks side by side, each by a worker who knows nothing but its goal. files: globs it may change, not shared with another task; none means it only reads and reports. after: ids it waits for. accept: commands that must pass. Work that breaks nothing is merged.',
+    'For large work only: parallel workers, each knowing only its goal. files: globs that it alone may change; with none it only reports. after: ids it waits for. accept: commands that must pass. Sound work is merged.',
   'tools/edit':
-    'Replace `old` with `new` in a file. `old` must occur once, unless `all` is set. Keep it short. No read is needed first.',
+    'Replace `old`, which must occur once unless `all`, with `new`. Keep it short. No read is needed first.',
   'tools/fetch': 'Read a web page as text. part: which part of a long page, from 1.',
   'tools/finish':
-    'End the task. summary: what changed and why, briefly; its first sentence is the commit subject. evidence: only for requirements that no test shows, what does.',
-  'tools/job': "Read a background job's new output. wait: seconds to wait for its end. stop: end it.",
+    'End the task. summary: what changed and why, briefly; its first sentence is the commit subject. evidence: only for requirements that no test shows.',
+  'tools/job': "Read a job's new output. wait: seconds to wait for its end.",
   'tools/mcp':
     "Use the tools of the user's MCP servers, which act outside the sandbox. First `search` (keywords, a server or a tool) to see tools and their arguments. Then call one: `tool` (server__tool) and `arguments` (a JSON object). Servers:\n{{servers}}",
   'tools/plan':
-    'For work of more than a few steps. steps: the next one to three. done: steps just closed. goal: why the user wants this. constraints: their rules. protect: globs that must not change. accept: commands that must pass at the end, best ones that fail now.',
+    "For long work. steps: the next one to three. done: steps just closed. goal, constraints: the user's. protect: globs that must not change. accept: commands that must pass at the end, ideally failing now.",
   'tools/read':
-    'Read a text file, a notebook or an image. Each line comes after its number and a tab, which are not in the file. Paths are from the project root. `offset` is the first line, from 1; `limit` is a number of lines.',
-  'tools/recall': 'Bring back the output of a folded step.',
+    'Read a text file, notebook or image. The number and tab before each line are not in the file. offset: first line, from 1. limit: lines.',
+  'tools/recall': "Bring back a folded step's output.",
   'tools/remember':
-    "Keep a one-line note for later runs here: a command that works, a convention, a lesson, or the user's correction, quoted exactly. Seldom needed. replaces: an outdated note to drop.",
-  'tools/rollback':
-    'Abandon a dead end: put the files back as at checkpoint `to` (default: the last one that broke nothing). lesson: what to do differently.',
+    "Seldom needed. Keep a one-line note for later runs: a command, a convention, or the user's correction, quoted exactly. replaces: an outdated note.",
+  'tools/rollback': 'Abandon a dead end: put the files back to a checkpoint (default: the last good one).',
   'tools/search':
-    'Find lines that match a regular expression, or with no `pattern`, list files. Skips what git ignores unless it is given as `path`.',
+    'Find lines by regular expression, or with no pattern, list files. Skips ignored files unless given as path.',
   'tools/shell':
-    'Run bash from the project root, with no input. It is sandboxed: offline, writing only in the project and $TMPDIR. timeout: seconds (120). background: start a job, such as a server. needs: what to ask the user for: "network:HOST" (or "network" for all), "port:N" (their local port), "folder:PATH" (write there), "secrets", "host" (run in their real checkout).',
+    'Run bash from the project root, with no input, offline, writing only in the project and $TMPDIR (for scratch files). timeout: seconds (120). background: start a job. needs: ask the user for network:HOST, network (all), port:N (local), folder:PATH (write there), secrets, or host (run in their real checkout).',
   'tools/skill': 'Load a skill by its name.',
   'tools/verdict':
     'End the review. tests: the test files that you wrote and that fail, with any fixture that they need; Belay runs them. objections: only faults that no test can show, each with its file and line. Two empty lists approve.',
-  'tools/write': 'Create a file, or replace the whole of one that you have read.',
+  'tools/write': 'Create a file, or replace one that you have read.',
 } as const;
