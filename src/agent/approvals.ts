@@ -124,8 +124,10 @@ export class Approvals {
     const always = (granted && approval.always && grants.length > 0) || undefined;
     if (verdict === 'allow' && !grants.length) task.record({ type: 'decision', action, reason });
     else
-      for (const grant of grants.length ? grants : [action])
-        task.record({ type: 'approval', grant, granted, by, always, member, callId, action, reason });
+      for (const [at, grant] of (grants.length ? grants : [action]).entries()) {
+        const further = at > 0 || undefined;
+        task.record({ type: 'approval', grant, granted, by, always, further, member, callId, action, reason });
+      }
     return approval;
   }
 }

@@ -19,11 +19,19 @@ const ENVIRONMENTS = ['.venv', 'venv'];
 /** The manifests that fill each folder of dependencies. */
 const FILLED_BY = new Map([
   ['node_modules', ['package.json']],
+  ['vendor', ['composer.json', 'Gemfile']],
   ...ENVIRONMENTS.map((name): [string, string[]] => [
     name,
     ['requirements.txt', 'requirements-dev.txt', 'pyproject.toml'],
   ]),
 ]);
+
+/** Git names a folder that ignores itself, as uv's environments do, only by what is in it. */
+function dependencyFolderOf(ignored: string): string[] {
+  const parts = ignored.split('/');
+  const at = parts.findIndex((part) => FILLED_BY.has(part));
+  return at < 0 ? [] : [parts.slice(0, at + 1).join('/')];
+}
 
 async function pythonInstall(files: ProjectFiles, manifest: string, made: string[]): Promise<string | undefined> {
   const [cwd, name] = [folderOf(manifest), path.basename(manifest)];
@@ -84,9 +92,8 @@ export async function findExtras(parts: Parts<'run' | 'task'>, workspace: TaskWo
   const { project } = run.environment;
   const tree = await workspace.usedTree();
   if (!tree || !workspace.footing.tracker) return undefined;
-  const made = (await tree.newIgnored())
-    .map((name) => name.replace(/\/$/, ''))
-    .filter((name) => FILLED_BY.has(path.basename(name)) && !existsSync(path.join(project.root, name)));
+  const folders = new Set((await tree.newIgnored()).flatMap(dependencyFolderOf));
+  const made = [...folders].filter((name) => !existsSync(path.join(project.root, name)));
   const installs = await installsFor(parts, workspace, made);
 
   const found = await tree.newIgnoredFiles();

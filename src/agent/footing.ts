@@ -53,7 +53,7 @@ export class Footing {
   async describe(
     tree: string,
     position: Position | undefined,
-  ): Promise<Pick<Checkpoint, 'files' | 'deleted' | 'effects'>> {
+  ): Promise<Pick<Checkpoint, 'files' | 'deleted' | 'moved' | 'effects'>> {
     const origin = this.originOf(tree, position);
     const effects = position?.effects && {
       ...position.effects,

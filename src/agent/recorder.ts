@@ -8,7 +8,7 @@ export type Listener = (event: RunEvent | LiveEvent) => void;
 
 /** Fields that code reads back, or that a provider signs. Outside text is in none of them. */
 const EXACT_FIELDS = new Set(
-  'type run root id callId member role journal kind stage cause by topic outcome proof status base commit tree digest files deleted touched carry'.split(
+  'type run root id callId member role journal kind stage cause by topic outcome proof status base commit tree digest files deleted moved touched carry'.split(
     ' ',
   ),
 );

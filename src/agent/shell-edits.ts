@@ -12,8 +12,15 @@ export function shellEdits({ run, task, workspace }: Parts<'run' | 'task' | 'wor
     async afterStep({ checkpoint, tools }) {
       const before = checkpoint && task.state.checkpoints[checkpoint.checkpoint - 1];
       if (!before || !checkpoint.touched.length || !tools.some((name) => name === 'shell' || name === 'job')) return;
-      const paths = checkpoint.touched.slice(0, MOST_FILES);
-      const patch = await (await workspace).history.patch(before.commit, checkpoint.commit, { paths, renames: true });
+      // What a switch or a merge has brought is no edit.
+      const origin = checkpoint.effects?.origin;
+      const isMoved = origin !== before.effects?.origin;
+      const { history, base } = await workspace;
+      const from = isMoved ? (origin ?? base.commit) : before.commit;
+      const edited = new Set(isMoved ? checkpoint.files : checkpoint.touched);
+      const paths = checkpoint.touched.filter((path) => edited.has(path)).slice(0, MOST_FILES);
+      if (!paths.length) return;
+      const patch = await history.patch(from, checkpoint.commit, { paths, renames: true });
       task.record({ type: 'edited', diff: clip(task.recorder.redactor.redact(patch.toString()), MOST_CHARACTERS) });
     },
   };

@@ -12,11 +12,11 @@ import {
 import type { Checkpoint } from '../checks/step-checks.ts';
 import type { LeftBehind } from '../core/events.ts';
 import type { Secrets } from '../secrets/secrets.ts';
-import { toName } from '../workspace/git/names.ts';
+import { toName, toText } from '../workspace/git/names.ts';
 import { retryIfPruned } from '../workspace/git/refs.ts';
 import { resolvedFiles } from '../workspace/state/conflicts.ts';
 import type { Position } from '../workspace/state/effects.ts';
-import { headOf, put } from '../workspace/state/state.ts';
+import { headOf, isUnmerged, put } from '../workspace/state/state.ts';
 import type { History, LeftOut, ModelTree, Snapshot, Workspace } from '../workspace/types.ts';
 import type { Carried, Footing } from './footing.ts';
 import { refOf } from './state/state.ts';
@@ -191,7 +191,9 @@ export class TaskWorkspace {
     const from = brought.length
       ? await history.graft(head.commit, new Map(brought.map((path) => [path, { from: origin.commit }])))
       : head;
-    const { touched, violations } = await checkDiff(from.commit, captured.tree, this.diffContext());
+    const conflicts = [...(position?.state.staged ?? [])].filter(([, rows]) => isUnmerged(rows));
+    const context = { ...this.diffContext(), unmerged: new Set(conflicts.map(([name]) => toText(name))) };
+    const { touched, violations } = await checkDiff(from.commit, captured.tree, context);
     const reverted = violations.flatMap((violation) => (violation.reverted ? violation.files : []));
     const discarded = await this.discardedByGit(captured.tree, touched);
     if (discarded.length) return putBack([...brought, ...reverted, ...touched], [discardViolation(discarded)]);

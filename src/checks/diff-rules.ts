@@ -19,6 +19,8 @@ export interface DiffContext {
   isProtected(path: string): boolean;
   /** The task is a question. */
   readOnly: boolean;
+  /** Files in which git itself has left a conflict, and said so. */
+  unmerged?: Set<string>;
 }
 
 interface FileDiff {
@@ -67,7 +69,8 @@ const rules: Rule[] = [
   {
     name: 'conflict-markers',
     revert: false,
-    isBrokenBy: ({ addedLines }) => addedLines.some((line) => /^(<{7}|>{7}) /.test(line)),
+    isBrokenBy: ({ path, addedLines }, { unmerged }) =>
+      !unmerged?.has(path) && addedLines.some((line) => /^(<{7}|>{7}) /.test(line)),
   },
 ];
 

@@ -24,6 +24,7 @@ export interface Checkpoint extends Snapshot {
   files: string[];
   /** Those of `files` that are gone. */
   deleted?: string[];
+  moved?: [from: string, to: string][];
   effects?: Effects;
 }
 

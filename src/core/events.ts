@@ -3,6 +3,10 @@ import { effects, extras } from './delivery.ts';
 import { exitCodes, type Outcome } from './outcome.ts';
 
 const strings = z.array(z.string());
+const moved = z
+  .array(z.tuple([z.string(), z.string()]))
+  .optional()
+  .describe('Those of `deleted` that stand unchanged at a new path, each with that path.');
 const outcome = z.enum(Object.keys(exitCodes) as Outcome[]);
 
 const usage = z.object({
@@ -127,6 +131,7 @@ const receipt = z.object({
   commit: z.string().nullable().describe('The commit of the final tree.'),
   files: strings,
   deleted: strings.optional().describe('Those of `files` that the change deletes.'),
+  moved,
   effects: effects.optional(),
   extras: extras.optional(),
   leftBehind: z
@@ -216,6 +221,7 @@ export const runEvent = z.discriminatedUnion('type', [
     commit: z.string().describe('Where the model starts: `base`, with any earlier task’s unapplied work.'),
     files: strings,
     deleted: strings.optional(),
+    moved,
     tree: z.string(),
     state: z.string().optional().describe('The stored state of the user’s checkout beside its files.'),
     effects: effects.optional(),
@@ -264,6 +270,7 @@ export const runEvent = z.discriminatedUnion('type', [
     granted: z.boolean(),
     by: z.enum(['rule', 'user', 'nobody']),
     always: z.boolean().optional(),
+    further: z.boolean().optional().describe('The answer in the event before covers this grant too.'),
     member: member.optional(),
     callId: z.string().optional().describe('The tool call that needed it.'),
     action: z.string(),
@@ -284,6 +291,7 @@ export const runEvent = z.discriminatedUnion('type', [
     files: strings.describe('Changed since the base, or since `effects.origin`.'),
     effects: effects.optional(),
     deleted: strings.optional().describe('Those of `files` that are gone.'),
+    moved,
   }),
   event('edited', 'What a step with a command changed, in a conversation. It may be cut.', { diff: z.string() }),
   event('violation', 'A change broke a diff rule.', {

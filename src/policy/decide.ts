@@ -195,8 +195,9 @@ function needsNoGrant(command: string, permit: Permit, { confined }: Rules): Dec
   return { verdict: 'allow', action: command, reason, grants: [], undoable, permit };
 }
 
-function explainNeed(need: string): string {
-  if (hostOf(need)) return `It asks to reach ${hostOf(need)}, and what it sends cannot be taken back.`;
+function explainNeed(need: string, needs: string[]): string {
+  if (hostOf(need))
+    return `It asks to reach ${needs.flatMap((each) => hostOf(each) || []).join(', ')}, and what it sends cannot be taken back.`;
   if (folderOf(need))
     return `It asks to write in ${folderOf(need)}. Changes there are made at once, and no undo reaches them.`;
   return `It asks to reach port ${portOf(need)} on your machine.`;
@@ -207,7 +208,7 @@ function explain({ parts, needs }: Request): string {
   const unexplained = needs.filter((need) => need !== 'network' || !known.some(({ rule }) => rule.network));
   const sentences = [
     ...known.map(({ name, rule }) => `\`${name.join(' ')}\` ${rule.reason}.`),
-    ...unexplained.map((need) => NEEDS.get(need) ?? explainNeed(need)),
+    ...unexplained.map((need) => NEEDS.get(need) ?? explainNeed(need, needs)),
   ];
   return [...new Set(sentences)].join(' ');
 }

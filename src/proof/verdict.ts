@@ -108,7 +108,9 @@ function describe(results: CheckResult[]): string {
 }
 
 function whyNoTestRan({ results, skipped, editsNoCode }: Evidence, { scope, checks }: ProofPolicy): string {
-  if (editsNoCode && !results.length && scope === 'whole') return UNCHECKED_CHORE;
+  // The model's own look at its chore is no check of it.
+  const isUnchecked = results.every(({ check, run }) => check.origin === 'acceptance' && run.status === 'passed');
+  if (editsNoCode && isUnchecked && scope === 'whole') return UNCHECKED_CHORE;
   const empty = results.filter(({ run }) => run.status === 'empty');
   if (results.length) return `No test ran. ${describe(empty.length ? empty : results)}`;
   if (skipped.some(({ why }) => why === 'unaffected'))

@@ -50,11 +50,12 @@ function toolLines({ name, title, ok, summary }: EventOf<'tool'>): Line[] {
   return [{ tone: ok ? 'plain' : 'warn', text: `• ${call}${summary ? `  (${oneLine(summary, 160)})` : ''}` }];
 }
 
-function approvalLines({ grant, granted, by, always, action, reason, member }: EventOf<'approval'>): Line[] {
+function approvalLines(event: EventOf<'approval'>): Line[] {
+  const { grant, granted, by, always, further, action, reason, member } = event;
   const who = member ? ` (${member})` : '';
   // The grant is a pattern, and naming it would read as if it held from now on.
   if (granted && by === 'user' && !always && grant !== 'unconfined')
-    return lines('dim', `Allowed once${who}: ${oneLine(action, 100)}`);
+    return further ? [] : lines('dim', `Allowed once${who}: ${oneLine(action, 100)}`);
   if (granted) return lines('dim', `Granted${who}: ${grant}`);
   // These refusals end the task, and the receipt says why.
   if (grant === 'unconfined' || (by === 'nobody' && /^(test-changes$|doubt:)/.test(grant))) return [];

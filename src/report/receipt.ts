@@ -49,7 +49,7 @@ export function describeEffort({ run, steps, seconds, usage }: Receipt): string 
 
 export function claimLines(requirements: Receipt['requirements']): Line[] {
   // A lone requirement is the task itself, which may be no more than "go on".
-  if (requirements.length === 1 && !requirements[0]?.evidence) return lines('dim', 'the model cited no evidence');
+  if (requirements.length === 1 && !requirements[0]?.evidence) return [];
   return requirements.flatMap(({ requirement, evidence }) =>
     evidence
       ? lines('plain', `${oneLine(requirement)}: ${oneLine(evidence)}`)
@@ -68,9 +68,17 @@ function reviewLines(objections: Receipt['objections']): Line[] {
 }
 
 /** The changed files, with the deletions marked and first, so that no cut of the list hides one. */
-export function markedFiles({ files, deleted = [] }: Pick<Receipt, 'files' | 'deleted'>): string[] {
-  const gone = new Set(deleted);
-  return [...deleted.map((file) => `${file} (deleted)`), ...files.filter((file) => !gone.has(file))];
+export function markedFiles({
+  files,
+  deleted = [],
+  moved = [],
+}: Pick<Receipt, 'files' | 'deleted' | 'moved'>): string[] {
+  const [inMoves, gone] = [new Set(moved.flat()), new Set(deleted)];
+  return [
+    ...deleted.flatMap((file) => (inMoves.has(file) ? [] : `${file} (deleted)`)),
+    ...files.filter((file) => !gone.has(file) && !inMoves.has(file)),
+    ...moved.map(([from, to]) => `${from} → ${to}`),
+  ];
 }
 
 /** Whether the user should be warned before they take it. Of a chore, or of ignored files, there is nothing to prove. */

@@ -26,6 +26,8 @@ export interface Snapshot {
 export interface FileChange {
   path: string;
   status: 'added' | 'modified' | 'deleted';
+  /** The added file that has just what this deleted one had. */
+  movedTo?: string;
 }
 
 /** Reads and makes Belay's own commits. They hold files byte for byte, with no filter or line-ending conversion. */

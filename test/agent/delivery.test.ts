@@ -4,7 +4,7 @@ import { needsConfinement } from '../sandbox/support.ts';
 import { checkoutOfEveryClass } from '../support/moves.ts';
 import { needs } from '../support/programs.ts';
 import { makeProject } from '../support/project.ts';
-import { done, shell } from '../support/scripted-server.js';
+import { call, done, shell } from '../support/scripted-server.js';
 import { asUser, begin, inside } from '../workspace/support.ts';
 
 const RUN = ['run', 'Tidy up', '--check', 'true', '--protect', 'db/'];
@@ -147,3 +147,24 @@ test.for(['overlays', 'copies', 'none'])(
     expect(readdirSync(project.path('data'))).toHaveLength(1102);
   },
 );
+
+test('a chore names its moves as moves, and does not speak of tests where the model checked it itself', async () => {
+  const project = makeProject({ 'a.pdf': 'a', 'b.pdf': 'b', 'one.txt': '', 'two.txt': '' });
+  const plan = call('plan', { steps: ['Sort'], accept: ['test -f papers/a.pdf'] });
+  const sort = shell('mkdir papers; mv a.pdf one.txt papers; rm b.pdf two.txt');
+  const { receipt } = await project.run([[plan, sort, done()]]);
+  expect(receipt.reason).toContain('Nothing here can check this');
+  expect((await project.belay(['show'])).stdout).toContain(
+    'b.pdf (deleted), one.txt (deleted), two.txt (deleted), papers/one.txt, a.pdf → papers/a.pdf',
+  );
+});
+
+test.for([
+  ['uv.lock', 'mkdir -p .venv/bin; echo "*" > .venv/.gitignore; touch .venv/bin/python', 'uv sync'],
+  ['composer.json', 'mkdir -p vendor/acme; touch vendor/acme/a.php', 'composer install'],
+  ['Gemfile', 'mkdir -p vendor/bundle; touch vendor/bundle/a.rb', 'bundle install'],
+])('setting up a project with %s offers its install', async ([manifest, setUp, command]) => {
+  const project = makeProject({ [manifest]: '', 'pyproject.toml': '', '.gitignore': 'vendor/*/\n' });
+  const { receipt } = await project.run([[shell(setUp), done()]]);
+  expect(receipt.extras.installs).toEqual([{ command, cwd: '' }]);
+});

@@ -56,6 +56,30 @@ test('commits are shown before an early choice, which does not settle what becom
   expect(terminal.text().match(/It is mended/g)).toHaveLength(1);
 });
 
+test('a switch of branch shows no diff, one answer is one line, and an answer names what it left out', async () => {
+  const project = greeter({ '.gitignore': 'dist/\n' });
+  project.git('switch', '-qc', 'other');
+  project.write({ 'theirs.txt': 'from the other branch\n' });
+  project.git('add', '.');
+  project.git('commit', '-qm', 'Theirs');
+  project.git('switch', '-q', '-');
+  const needs = ['network:one.test', 'network:two.test'];
+  const replies = [
+    shell('mkdir dist; touch dist/a', { needs }),
+    'Looked.',
+    shell('git switch -q other'),
+    done(),
+  ];
+  const { terminal } = await startChat(project, replies, { args: ['Look'], columns: 120, rows: 50 });
+  await terminal.until('It asks to reach one.test, two.test, and');
+  await answer(terminal, 'Allow it?', 'y');
+  await terminal.until(/Looked\.[\s\S]*Left out: dist\/[\s\S]*Give a task/);
+  terminal.enter('Switch');
+  await terminal.until('Switches to other');
+  expect(terminal.text().match(/Allowed once/g)).toHaveLength(1);
+  expect(terminal.text()).not.toContain('from the other branch');
+});
+
 test('Ctrl-C at the early choice stops the checks, and /prove takes them up again with no request', async () => {
   const { project, release } = heldGreeter();
   const { terminal, model } = await startChat(project, [[mend, done()]], { args: ['Mend it'] });

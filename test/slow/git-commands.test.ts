@@ -96,6 +96,12 @@ test.for(Object.keys(CASES))('%s arrives as git makes it, and is undone', async 
   }
 });
 
+test('a rebase warns of no conflict that git made, and counts the new base apart', async () => {
+  const { eventsOf, receipt } = await taskThatRuns(checkoutWith(REBASING), FINISH_REBASE);
+  expect(eventsOf('violation')).toEqual([]);
+  expect(receipt.effects.summary).toContain('Rewrites feat: drops 2 commits and adds 2, on top of 2 others');
+});
+
 test.for([
   ['git checkout -- .', 'c.txt'],
   ['git restore --source HEAD c.txt', 'c.txt'],

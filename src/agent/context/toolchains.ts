@@ -22,6 +22,7 @@ const TOOLCHAINS: Toolchain[] = [
     manifests: ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'],
     pins: ['.python-version', 'poetry.lock', 'Pipfile', 'environment.yml'],
   },
+  { program: 'uv', manifests: ['uv.lock'] },
   { program: 'go', flag: 'version', manifests: ['go.mod'] },
   { program: 'rustc', manifests: ['Cargo.toml'], pins: ['rust-toolchain', 'rust-toolchain.toml'] },
   { program: 'java', manifests: ['pom.xml', 'build.gradle', 'build.gradle.kts'], pins: ['.java-version'] },

@@ -37,6 +37,7 @@ export function receiptOf(run: string, task: TaskState): Receipt {
     commit: head?.commit ?? null,
     files: head?.files ?? [],
     deleted: head?.deleted ?? [],
+    moved: head?.moved,
     effects: head?.effects,
     extras: task.extras,
     leftBehind: byFolder(task.leftBehind),

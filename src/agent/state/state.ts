@@ -173,8 +173,8 @@ function changeTo(task: TaskState, event: RunEvent): Partial<TaskState> {
   switch (event.type) {
     case 'start': {
       // A task starts anew when its copy follows the checkout.
-      const { base, commit, tree, files, deleted, effects, staged, state: baseState } = event;
-      const first = { checkpoint: 0, commit, tree, files, deleted, effects, touched: files };
+      const { base, commit, tree, files, deleted, moved, effects, staged, state: baseState } = event;
+      const first = { checkpoint: 0, commit, tree, files, deleted, moved, effects, touched: files };
       return { base, baseState, staged, checkpoints: [first], anchors: [0], ownFailures: {} };
     }
     case 'message':

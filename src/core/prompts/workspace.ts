@@ -11,7 +11,7 @@ export const WORKSPACE = {
     "Your work clashes with the user's in {{files}}. Merge the two, and keep what the user meant. Where a file has conflict markers, `ours` is the user's side. Your own version is in commit {{commit}}.",
   'git-place': 'Git is {{place}}.',
   'git-shared':
-    "Git here is a copy of the user's, {{place}}, with their uncommitted work. What you do to it reaches them, so commit or switch only if asked.",
+    "Git here is a copy of the user's, {{place}}, with their uncommitted work. What you do to it is applied too, so commit or switch only if asked.",
   'forced-rollback':
     '{{repairs}} repairs in a row mended nothing, so the tree is back at checkpoint {{to}}. Restored: {{files}}. The attempt is kept as checkpoint {{abandoned}}.\nLesson: {{lesson}}\nCall rollback with your own lesson on what to do differently (no files will change), then take another way. You may also finish as blocked and say why.',
   'lesson-abandoned': 'Changes to {{files}} were abandoned.',

@@ -2,7 +2,7 @@ import type { CheckReport, EventOf, LiveEvent, Receipt, RunEvent } from '../../c
 import { clip, oneLine, plural, printable } from '../../core/text.ts';
 import { type FileDiff, parseDiff } from '../../report/diff.ts';
 import { isStored, type Line, linesOf } from '../../report/lines.ts';
-import { receiptLines } from '../../report/receipt.ts';
+import { describeLeftBehind, receiptLines } from '../../report/receipt.ts';
 import { diffLines, diffTitle } from './text/diff.ts';
 import { MarkdownStream } from './text/markdown-stream.ts';
 import { hang, item, outputRows, reportLines, style, truncate } from './text/style.ts';
@@ -141,8 +141,10 @@ export class Transcript {
 
   showReceipt(receipt: Receipt): void {
     const summary = receipt.summary.trim() === this.lastReply ? '' : receipt.summary;
-    if (receipt.outcome === 'answered') this.showSummary(summary);
-    else if (receipt.outcome !== 'interrupted') this.showReport(receiptLines({ ...receipt, summary }));
+    if (receipt.outcome === 'answered') {
+      this.showSummary(summary);
+      this.showReport(describeLeftBehind(receipt).map((text) => ({ tone: 'warn', text: `Left out: ${text}` })));
+    } else if (receipt.outcome !== 'interrupted') this.showReport(receiptLines({ ...receipt, summary }));
     else {
       const next = receipt.files.length
         ? 'The work so far is kept. Say what to do next, or /prove it.'

@@ -4,7 +4,7 @@ import { ServiceError, UsageError } from '../../core/errors.ts';
 import { makePrivateDir } from '../../store/files.ts';
 import { addFiles, differences, isRegular, treeEntries } from '../git/entries.ts';
 import { ExitError, type Git, headCommit, line, userGit } from '../git/git.ts';
-import { describe, editTree } from '../git/history.ts';
+import { changesOf, editTree } from '../git/history.ts';
 import { joinRecords, type Name, records, toName } from '../git/names.ts';
 import { commitTree, ensureStore, rawGit, withScratch, writeTree } from '../git/store.ts';
 import type { FileChange, Project, Snapshot } from '../types.ts';
@@ -76,7 +76,7 @@ export async function readStaged(project: Project): Promise<Staged> {
     ensureStore(project),
   ]);
   const found = await differences(rawGit(project), head ?? (await editTree(project, undefined, new Map())), tree);
-  return { tree, head, changes: found.map(describe) };
+  return { tree, head, changes: changesOf(found) };
 }
 
 /** A stored tree with these files as a checkout would write them. */

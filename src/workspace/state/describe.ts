@@ -56,8 +56,10 @@ async function branchLines(git: Git, { key, before, after }: Change, to: Checkou
       ...commitLines(own),
     ];
   const [gained, lost] = await Promise.all([countOf(git, after, [before]), countOf(git, before, [after])]);
+  // After a rebase, what is gained includes the commits of the new base.
+  const others = own.length && gained > own.length ? `, on top of ${plural(gained - own.length, 'other')}` : '';
   const title = lost
-    ? `Rewrites ${name}: drops ${plural(lost, 'commit')}${gained ? ` and adds ${gained}` : ''}`
+    ? `Rewrites ${name}: drops ${plural(lost, 'commit')}${gained ? ` and adds ${own.length || gained}${others}` : ''}`
     : `Adds ${plural(gained, 'commit')} to ${name}`;
   return [title, ...commitLines(own)];
 }
