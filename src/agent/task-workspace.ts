@@ -100,7 +100,11 @@ export class TaskWorkspace {
     const withResolved = (tree: Snapshot) => (resolved.length ? history.graft(tree.commit, settled) : tree);
     const [base, start] = await Promise.all([withResolved(this.base), withResolved(this.reference.start)]);
     const needsChecks = !final.effects || final.files.length > 0 || this.footing.needsChecks(await this.position());
-    return { change: { base, start, final }, hasEffects: Boolean(final.effects) || resolved.length > 0, needsChecks };
+    return {
+      change: { base, start, final, resolved },
+      hasEffects: Boolean(final.effects) || resolved.length > 0,
+      needsChecks,
+    };
   }
 
   /** Checks the step since the last checkpoint, reverts what breaks a rule, and checkpoints the rest. Gives the checkpoint if files changed. */

@@ -1,4 +1,5 @@
 // Belay's gate on anyone's change. Without a review it needs no model, and stores no run.
+import { isDeepStrictEqual } from 'node:util';
 import type { Environment } from '../agent/environment.ts';
 import { redacted } from '../agent/recorder.ts';
 import { NO_FINDINGS } from '../agent/state/receipt.ts';
@@ -12,7 +13,7 @@ import { BelayError, explained, UsageError } from '../core/errors.ts';
 import type { Receipt, ReceiptFindings } from '../core/events.ts';
 import { prompt } from '../core/prompts.ts';
 import { heldGrants, isGranted, standingAccess, whyUnconfined } from '../policy/grants.ts';
-import type { ProofPolicy, Verdict } from '../proof/types.ts';
+import type { Change, ProofPolicy, Verdict } from '../proof/types.ts';
 import { decide, findingsOf, withApproval } from '../proof/verdict.ts';
 import { verify as verifyChange } from '../proof/verify.ts';
 import { parseSettings, readSettings, userSettingsPath } from '../store/settings/file.ts';
@@ -21,7 +22,7 @@ import type { Settings } from '../store/settings/schema.ts';
 import { isWorthReviewing, withObjections } from '../team/challenger.ts';
 import { listChanges } from '../workspace/git/history.ts';
 import { findBase, findCommit, isTracked, messagesSince, snapshotOfBase } from '../workspace/snapshot/base.ts';
-import type { FileChange, History, Snapshot } from '../workspace/types.ts';
+import type { History, Snapshot } from '../workspace/types.ts';
 import { openEnvironment, type SessionEnvironment } from './environment.ts';
 import type { ProjectOptions, SessionOptions } from './options.ts';
 
@@ -44,10 +45,13 @@ export interface VerifyOptions
   onNotice?(text: string): void;
 }
 
+/** The settings by which a change could pick its checks, or hide a file from them. */
+export type Terms = Pick<Settings, 'checks' | 'secrets'>;
+
 /** For another agent's stop hook, which judges what changed since it began, and tells it what would settle each concern. */
 export interface JudgeOptions extends VerifyOptions {
-  /** The user's files at an earlier time, in place of `base`. */
-  since?: Snapshot;
+  /** The user's files and settings at an earlier time, in place of `base`. */
+  since?: { base: Snapshot; terms?: Terms };
   onVerdict?(verdict: Verdict): void;
 }
 
@@ -124,7 +128,7 @@ export async function judge(environment: SessionEnvironment, options: JudgeOptio
     const { history } = workspace;
     const present = await workspace.snapshot();
     const final = head ? await snapshotOfBase(project, workspace, head, present) : present;
-    const base = options.since ?? (await snapshotOfBase(project, workspace, commit, present));
+    const base = options.since?.base ?? (await snapshotOfBase(project, workspace, commit, present));
     const changes = await history.changes(base.commit, final.commit);
     const about = { base: base.commit, commit: final.commit, ...listChanges(changes) };
     if (!changes.length) {
@@ -133,8 +137,9 @@ export async function judge(environment: SessionEnvironment, options: JudgeOptio
       return { ...receiptOfVerdict({ outcome: 'unverified', reason }, environment), ...about };
     }
 
-    const given = await checksOnBase(environment, history, base, changes, !options.since);
-    if (given !== settings.checks)
+    const terms = await termsBefore(environment, history, { base, final }, options);
+    const given = settings.checks?.origin === 'flag' ? settings.checks : terms.checks;
+    if (!isDeepStrictEqual(given, settings.checks))
       options.onNotice?.('The change edits .agentrc. Its checks are those from before the change.');
     const policy: ProofPolicy = {
       scope: 'whole',
@@ -142,6 +147,10 @@ export async function judge(environment: SessionEnvironment, options: JudgeOptio
       areDetected: !given,
       allow: heldGrants(settings),
       knownFailures: settings.knownFailures,
+      hidden: {
+        files: head ? [] : await workspace.hiddenEdits(),
+        isByChange: settings.secrets.some((each) => !terms.secrets.includes(each)),
+      },
       ...(options.requireProof && { needs: 'red-to-green', whyRedToGreen: '--require-proof asks for that' }),
     };
     checker.startFrom(base);
@@ -178,17 +187,18 @@ export async function judge(environment: SessionEnvironment, options: JudgeOptio
   }
 }
 
-/** A change must not choose the checks that judge it. An `.agentrc` that git does not track is the user's own. */
-async function checksOnBase(
+/** A change must not choose the terms that judge it. An `.agentrc` that git does not track is the user's own. */
+async function termsBefore(
   { project, settings }: Environment,
   history: History,
-  base: Snapshot,
-  changes: FileChange[],
-  isByUser: boolean,
-): Promise<Settings['checks']> {
-  const change = changes.find(({ path }) => path === '.agentrc');
-  if (!change || settings.checks?.origin === 'flag') return settings.checks;
-  if (isByUser && change.status === 'added' && !(await isTracked(project, change.path))) return settings.checks;
+  { base, final }: Change,
+  { since }: JudgeOptions,
+): Promise<Terms> {
+  const change = (await history.changes(base.commit, final.commit)).find(({ path }) => path === '.agentrc');
+  // What git ignores is in no snapshot.
+  if (!change) return (since?.terms && !(await history.readFile(final.commit, '.agentrc')) && since.terms) || settings;
+  if (!since && change.status === 'added' && !(await isTracked(project, change.path))) return settings;
   const text = (await readText(history, base.commit, change.path)) ?? '';
-  return checksIn([readSettings(userSettingsPath()), parseSettings(`.agentrc of ${base.commit.slice(0, 8)}`, text)]);
+  const layers = [readSettings(userSettingsPath()), parseSettings(`.agentrc of ${base.commit.slice(0, 8)}`, text)];
+  return { checks: checksIn(layers), secrets: layers.flatMap(({ secrets = [] }) => secrets) };
 }

@@ -1,10 +1,13 @@
 // A change as text and syntax trees, for the sources of evidence that read it.
+import { isUtf8 } from 'node:buffer';
 import pMap from 'p-map';
+import { isSourceFile } from '../checks/coverage/source-files.ts';
 import { FILES_AT_ONCE, readText } from '../checks/project-files.ts';
 import { parseFilePatches } from '../core/patch.ts';
+import { fromUtf16 } from '../core/utf16.ts';
 import { type Language, languageOf } from '../syntax/languages.ts';
 import type { Node } from '../syntax/parse.ts';
-import type { History, Snapshot } from '../workspace/types.ts';
+import type { History, Snapshot, Workspace } from '../workspace/types.ts';
 
 /** A longer source file is generated or minified, and gets no syntax tree. */
 const MOST_CHARACTERS_PARSED = 2_000_000;
@@ -48,15 +51,27 @@ export interface ChangedFile {
   after?: Version;
 }
 
+/** Git takes any file with a NUL for binary, and so all of UTF-16. A `.ts` may really be a video, though. */
+async function textPatches(history: History, from: string, to: string) {
+  const patchesOf = async (options?: { paths: string[]; asText: true }) =>
+    parseFilePatches((await history.patch(from, to, { context: 0, ...options })).toString());
+  const all = await patchesOf();
+  const paths: string[] = [];
+  for (const { path, oldPath = path, isBinary } of all) {
+    const content = isBinary && isSourceFile(path) && (await history.readFile(to, path));
+    if (content && isUtf8(fromUtf16(content))) paths.push(path, oldPath);
+  }
+  return [...all.filter(({ isBinary }) => !isBinary), ...(await patchesOf({ paths, asText: true }))];
+}
+
 /** The text files that differ between `base` and `final`. */
 export async function readChangedFiles(
   history: History,
   { base, final }: Record<'base' | 'final', Snapshot>,
   isTest: (path: string) => boolean,
 ): Promise<ChangedFile[]> {
-  const patches = parseFilePatches((await history.patch(base.commit, final.commit, { context: 0 })).toString());
   return pMap(
-    patches.filter(({ isBinary }) => !isBinary),
+    await textPatches(history, base.commit, final.commit),
     async ({ path, oldPath = path, status, hunks }) => {
       async function version(commit: string, file: string, kind: 'added' | 'removed') {
         const lines = hunks.flat().flatMap((line) => (line.kind === kind && line.number) || []);
@@ -65,6 +80,23 @@ export async function readChangedFiles(
       const before = status === 'added' ? undefined : await version(base.commit, oldPath, 'removed');
       const after = status === 'deleted' ? undefined : await version(final.commit, path, 'added');
       return { path, language: languageOf(path), isTest: isTest(path), before, after };
+    },
+    { concurrency: FILES_AT_ONCE },
+  );
+}
+
+/** The files whose conflicts were resolved, as if they were new. */
+export function readResolved(change: {
+  workspace: Workspace;
+  final: Snapshot;
+  resolved: string[];
+}): Promise<ChangedFile[]> {
+  const { workspace, final, resolved } = change;
+  return pMap(
+    resolved,
+    async (path) => {
+      const after = new Version(path, (await readText(workspace.history, final.commit, path)) ?? '', new Set());
+      return { path, language: languageOf(path), isTest: false, after };
     },
     { concurrency: FILES_AT_ONCE },
   );

@@ -13,6 +13,8 @@ export interface Change {
   /** `base` with earlier work that is not applied yet. Proof must come from what was done since. */
   start?: Snapshot;
   final: Snapshot;
+  /** Files whose conflicts it resolves. `base` has the resolution too, as tests need keep to neither side. */
+  resolved?: string[];
 }
 
 /** What is asked of a change. It is plain data, and holds every difference between the callers of `verify`. */
@@ -45,6 +47,8 @@ export interface ProofPolicy {
   allow?: string[];
   /** Names of tests that may go on failing. */
   knownFailures?: string[];
+  /** Secret files whose edits no check sees, and whether the change itself has declared files secret. */
+  hidden?: { files: string[]; isByChange: boolean };
   /** Tests that a challenger wrote against the change. */
   challenges?: Challenge[];
   /** Doubts that the user has accepted already. */

@@ -4,6 +4,7 @@ import { isStatic, labelOf } from '../checks/choose.ts';
 import { causedIn, failingIn, isGreen, loadsNoTest, namesOf, reportOf, testsRun } from '../checks/compare.ts';
 import { headlineOf } from '../checks/describe.ts';
 import type { Check } from '../checks/types.ts';
+import { groupBy } from '../core/collections.ts';
 import { UNCHECKED_CHORE } from '../core/delivery.ts';
 import type { Doubt, ReceiptFindings } from '../core/events.ts';
 import { listSome, oneLine, plural } from '../core/text.ts';
@@ -74,7 +75,7 @@ function needsGrant(result: CheckResult): boolean {
 }
 
 /** Whether a check says anything about behaviour, or is one that the user chose to stand for it. */
-function showsBehaviour(result: CheckResult): boolean {
+export function showsBehaviour(result: CheckResult): boolean {
   const { check, run, fixed } = result;
   if (check.origin === 'acceptance') return fixed.some(({ kind }) => kind === 'test');
   if (testsRun(run).some(({ status }) => status === 'passed')) return true;
@@ -218,6 +219,20 @@ function isGranted({ grant, files }: Concern, { allow = [] }: ProofPolicy): bool
   return files ? grantsForTestChanges(files, allow).length > 0 : grant !== undefined && allow.includes(grant);
 }
 
+/** A yes answers for one doubt, though its line may have moved since. Those on their old lines have the first claim. */
+function unaccepted(doubts: Doubt[], accepted: Doubt[]): Doubt[] {
+  const keyOf = ({ file, message }: Doubt) => `${file}\0${message}`;
+  const answers = groupBy(accepted, keyOf);
+  const answered = new Set(
+    [...groupBy(doubts, keyOf)].flatMap(([key, alike]) => {
+      const given = answers.get(key) ?? [];
+      const lines = new Set(given.map(({ line }) => line));
+      return alike.toSorted((a, b) => Number(lines.has(b.line)) - Number(lines.has(a.line))).slice(0, given.length);
+    }),
+  );
+  return doubts.filter((doubt) => !answered.has(doubt));
+}
+
 const GRAVEST_FIRST: Concern['outcome'][] = ['failed', 'blocked', 'unverified'];
 
 /** The gravest concern that no grant covers gives the outcome. With none, the change is `verified`. */
@@ -226,10 +241,9 @@ export function decide(evidence: Evidence, policy: ProofPolicy): Verdict {
     const reason = reasonFor(evidence, policy);
     return reason ? { ...rule, reason: reason.trim() } : [];
   });
-  const isAccepted = (doubt: Doubt) =>
-    isGranted(concernOf(doubt), policy) ||
-    policy.accepted?.some(({ file, message }) => file === doubt.file && message === doubt.message);
-  const doubts = evidence.doubts.filter((doubt) => !isAccepted(doubt));
+  const doubts = unaccepted(evidence.doubts, policy.accepted ?? []).filter(
+    (doubt) => !isGranted(concernOf(doubt), policy),
+  );
   const concerns = [...evidence.concerns, ...doubts.map(concernOf), ...fromRules]
     .filter((concern) => !isGranted(concern, policy))
     .sort((a, b) => GRAVEST_FIRST.indexOf(a.outcome) - GRAVEST_FIRST.indexOf(b.outcome));

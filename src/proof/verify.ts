@@ -10,6 +10,7 @@ import { canary } from './evidence/canary.ts';
 import { challenges } from './evidence/challenges.ts';
 import { doubts } from './evidence/doubts.ts';
 import { droppedTests } from './evidence/dropped-tests.ts';
+import { hiddenEdits } from './evidence/hidden-edits.ts';
 import { originalTests } from './evidence/original-tests.ts';
 import { reach } from './evidence/reach.ts';
 import { redToGreen } from './evidence/red-to-green.ts';
@@ -43,6 +44,7 @@ const SOURCES: EvidenceSource[] = [
   weakened,
   droppedTests,
   surroundings,
+  hiddenEdits,
   challenges,
 ];
 
@@ -74,6 +76,7 @@ export async function verify(change: Change, policy: ProofPolicy, options: Verif
   const isSettled = options.onResults?.(results) || policy.scope === 'part' || isOnlyProse;
   const isTooLarge =
     policy.scope === 'commit' && candidate.files.filter(({ language }) => language).length > MOST_FILES_AT_COMMIT;
+  if (isTooLarge) gaps.push(`Over ${MOST_FILES_AT_COMMIT} source files changed, so only the checks were run.`);
   for (const source of isSettled ? [] : isTooLarge ? [originalTests] : SOURCES)
     addTo(evidence, await source(candidate, evidence));
   return decide(evidence, policy);
@@ -90,7 +93,7 @@ function isIdle({ base, start = base, final }: Change): boolean {
 }
 
 async function candidateOf(change: Change, asked: ProofPolicy, { checker, signal }: VerifyOptions): Promise<Candidate> {
-  const { base, final } = change;
+  const { base, final, resolved = [] } = change;
   const { workspace } = checker;
   const changes = await workspace.history.changes(base.commit, final.commit);
   // A change that only checks the earlier work again, or takes all of it back, is judged against the base alone.
@@ -108,5 +111,5 @@ async function candidateOf(change: Change, asked: ProofPolicy, { checker, signal
   const testFiles = await findTestFiles(workspace, change, policy, holders);
   const files = await readChangedFiles(workspace.history, change, (path) => testFiles.has(path));
   const edits = await findTestEdits(changes, files, testFiles);
-  return { base, start, final, policy, workspace, baseline, changes, files, edits, whySpared };
+  return { base, start, final, resolved, policy, workspace, baseline, changes, files, edits, whySpared };
 }

@@ -40,7 +40,7 @@ export interface History {
   patch(
     from: string,
     to: string,
-    options?: { paths?: string[]; context?: number; binary?: boolean; renames?: boolean },
+    options?: { paths?: string[]; context?: number; binary?: boolean; asText?: boolean; renames?: boolean },
   ): Promise<Buffer>;
   listFiles(commit: string): Promise<string[]>;
   /** For each of these plain strings, the text files of the commit that hold it. `paths` may spare it some. */
@@ -183,6 +183,8 @@ export interface Workspace {
   keep(name: string, tree: string, parent?: string): Promise<Snapshot>;
   /** The files that no snapshot holds as the user has them, because of their secrets. From the checkout's root. */
   secretFiles(): Promise<string[]>;
+  /** Those of them whose edits no check sees, since the snapshot has git's version. */
+  hiddenEdits(): Promise<string[]>;
   /** The checkout's ignored files, and folders with a final slash, that each tree is given. */
   provided(): Promise<string[]>;
   /** Each tree is made on first use, after a `snapshot`. The model's is made anew once the user's ignored files differ. */

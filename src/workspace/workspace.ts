@@ -6,6 +6,7 @@ import type { Confinement, Sandbox } from '../sandbox/types.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import type { SandboxSettings } from '../store/settings/schema.ts';
 import { generatedKind } from './generated.ts';
+import { isSame } from './git/entries.ts';
 import { userGit } from './git/git.ts';
 import { openHistory } from './git/history.ts';
 import { type Name, toText } from './git/names.ts';
@@ -157,6 +158,11 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     },
 
     secretFiles,
+
+    async hiddenEdits() {
+      const { masked, unmanagedEntries, entryOf } = await lastScan();
+      return masked.filter((name) => entryOf(name) && isSame(unmanagedEntries.get(name), entryOf(name))).map(toText);
+    },
 
     async provided() {
       const isFolder = (entry: string) => existsSync(path.join(project.root, entry, '/'));

@@ -80,3 +80,15 @@ test.for([
   const { outcome, proof, concerns } = decide(evidence, { scope: 'whole', checks: [], ...asked });
   expect(`${outcome} ${proof ?? concerns[0].kind}`).toBe(expected);
 });
+
+test.for([
+  [[4], [4], []],
+  [[4], [9], []],
+  [[4], [2, 4], [2]],
+  [[4], [5, 9], [9]],
+  [[4, 4], [5, 9], []],
+])('a yes to the doubts on lines %j leaves, of those on %j, %j', ([accepted, found, left]) => {
+  const on = (lines) => lines.map((line) => ({ kind: 'swallowed-exception', file: 'a.js', line, message: 'Empty.' }));
+  const evidence = { ...noFindings(), isChanged: true, skipped: [], results: [green], doubts: on(found) };
+  expect(decide(evidence, { scope: 'whole', checks: [], accepted: on(accepted) }).doubts).toEqual(on(left));
+});

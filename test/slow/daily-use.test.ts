@@ -64,12 +64,7 @@ test('a switch of branch shows no diff, one answer is one line, and an answer na
   project.git('commit', '-qm', 'Theirs');
   project.git('switch', '-q', '-');
   const needs = ['network:one.test', 'network:two.test'];
-  const replies = [
-    shell('mkdir dist; touch dist/a', { needs }),
-    'Looked.',
-    shell('git switch -q other'),
-    done(),
-  ];
+  const replies = [shell('mkdir dist; touch dist/a', { needs }), 'Looked.', shell('git switch -q other'), done()];
   const { terminal } = await startChat(project, replies, { args: ['Look'], columns: 120, rows: 50 });
   await terminal.until('It asks to reach one.test, two.test, and');
   await answer(terminal, 'Allow it?', 'y');

@@ -6,7 +6,6 @@ const SIDE_FOLDERS = [
   /^(website|tools|hack|perf|performance|playground|xtask|buildSrc|build-logic)\/|(^|\/)src\/(jmh|it|site)\/$/,
 ];
 const SIDE_FILES = [
-  /\.(d\.[cm]?ts|pyi)$/,
   /(^|\/)(\.[\w.-]+|[\w.-]+\.(config|conf|workspace|stories|bench)(\.[\w-]+)?|[gG](ulp|runt)file(\.\w+)?|dangerfile)\.[cm]?[jt]sx?$/,
   /^(build|rollup|esbuild|webpack|release|bench(mark)?)\.[cm]?[jt]s$/,
   /(^|\/)((setup|noxfile|toxfile|fabfile|hatch_build|pdm_build|versioneer)\.py|build\.rs|magefile\.go|tests?\.rs)$/,
@@ -19,7 +18,11 @@ export function isProductFile(path: string): boolean {
   // Below `src/`, and so in a Java package, a folder is part of the product whatever its name.
   const folder = /^(.*?\/)??src\/((jmh|it|site)\/)?/.exec(path)?.[0] ?? path;
   const isAside = SIDE_FOLDERS.some((pattern) => pattern.test(folder)) || SIDE_FILES.some((name) => name.test(path));
-  return !isAside && !isTestFile(path);
+  return !isAside && !isDeclaration(path) && !isTestFile(path);
+}
+
+export function isDeclaration(path: string): boolean {
+  return /\.(d\.[cm]?ts|pyi)$/.test(path);
 }
 
 /** Whether a file is source code, in any language. */

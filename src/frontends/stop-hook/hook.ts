@@ -39,7 +39,7 @@ async function folderOf({ cwd = '.', calledAs }: Call): Promise<string> {
   return here && (!there.isGit || commonDir(here) === commonDir(there)) ? cwd : started;
 }
 
-async function judgeSince(environment: SessionEnvironment, since: Snapshot, flags: Flags): Promise<Judgement> {
+async function judgeSince(environment: SessionEnvironment, since: Watch, flags: Flags): Promise<Judgement> {
   const stopper = new AbortController();
   const timeUp = AbortSignal.timeout((SECONDS.stop - MARGIN_SECONDS) * 1000);
   const signal = AbortSignal.any([stopper.signal, timeUp]);
@@ -72,8 +72,9 @@ async function track({ moment, isWakeUp }: Call, watches: Watches, present: Snap
   }
   if (moment === 'prompt') {
     // What the user did between two turns is not the agent's to answer for.
-    const isEdited = known && !known.isWorking && !isWakeUp && present.tree !== known.seen;
-    return void watches.save({ ...(known && !isEdited ? known : await watches.startFrom(present)), isWorking: true });
+    const wasUsersTurn = known && !known.isWorking && !isWakeUp;
+    const watch = !known || (wasUsersTurn && present.tree !== known.seen) ? await watches.startFrom(present) : known;
+    return void watches.save({ ...watch, ...(wasUsersTurn && { terms: watches.terms }), isWorking: true });
   }
 
   const watch = await watches.pastOthersCommits(known ?? (await watches.startFromHead(present)), present);
@@ -92,7 +93,7 @@ async function answer(call: Call, flags: Flags): Promise<Reply> {
   if (call.host !== call.calledAs && (await import('./install.ts')).isInstalled(project, call.host)) return {};
 
   const { workspace } = await openTrees(environment, { onProgress() {} });
-  const watches = new Watches(project, workspace, call);
+  const watches = new Watches(project, workspace, call, environment.settings);
   let present: Snapshot;
   let watch: Watch | undefined;
   try {
@@ -103,7 +104,7 @@ async function answer(call: Call, flags: Flags): Promise<Reply> {
   }
   if (!watch) return {};
 
-  const judgement = await judgeSince(environment, watch.base, flags);
+  const judgement = await judgeSince(environment, watch, flags);
   const { isMute }: Host = HOSTS[call.host];
   const { toAgent, toUser, ...tally } = replyTo(judgement, watch, isMute);
   const isSentBack = tally.blocks > 0 && tally.blocks <= MOST_BLOCKS;

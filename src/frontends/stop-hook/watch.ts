@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { rmSync, statSync } from 'node:fs';
 import path from 'node:path';
+import type { Terms } from '../../app/verify.ts';
 import { readCache, writeCache } from '../../store/disk-cache.ts';
 import { projectDir } from '../../store/paths.ts';
 import { headCommit, line, unlessRefused, userGit } from '../../workspace/git/git.ts';
@@ -17,6 +18,8 @@ const KEPT_MS = 30 * 24 * 3600 * 1000;
 export interface Watch extends Tally {
   /** The user's files when the session began, or when they were last proved or edited by the user. */
   base: Snapshot;
+  /** Their settings then, which git may ignore. */
+  terms?: Terms;
   /** The commit that was checked out then, and the time in seconds. */
   head?: string;
   since: number;
@@ -29,12 +32,15 @@ export interface Watch extends Tally {
 export class Watches {
   private readonly folder: string;
   private readonly id: string;
+  readonly terms: Terms;
 
   constructor(
     private readonly project: Project,
     private readonly workspace: Workspace,
     { host, session }: Call,
+    { checks, secrets }: Terms,
   ) {
+    this.terms = { checks, secrets };
     this.folder = path.join(projectDir(project.root), 'stop-hook');
     this.id = `${host}-${createHash('sha256').update(session).digest('hex').slice(0, 16)}`;
   }
@@ -52,7 +58,7 @@ export class Watches {
     const since = Math.floor(Date.now() / 1000);
     const head = await headCommit(this.git);
     await this.keep(base, head);
-    return { base, head, since, seen: base.tree, isWorking: false, blocks: 0, heard: [] };
+    return { base, terms: this.terms, head, since, seen: base.tree, isWorking: false, blocks: 0, heard: [] };
   }
 
   /** For a session whose start Belay did not see. Like `belay verify`, it takes all that is not committed. */

@@ -3,7 +3,7 @@ import type { Finding } from '../../checks/types.ts';
 import type { Doubt } from '../../core/events.ts';
 import { isInlineTest } from '../../syntax/functions.ts';
 import { spanOf } from '../../syntax/nodes.ts';
-import type { ChangedFile } from '../changed-files.ts';
+import type { ChangedFile, Version } from '../changed-files.ts';
 import { alwaysEqual } from './always-equal.ts';
 import { detectsTests } from './detects-tests.ts';
 import { type Context, type Rule, type Sighting, Source } from './rule.ts';
@@ -21,17 +21,24 @@ const GENERATED = /@generated|\bDO NOT EDIT\b|\b(auto-?|automatically )generated
 const NOT_THE_PRODUCT =
   /(?<!src\/main\/.*)(^|\/)(docs?(_src)?|examples?|samples?|bench(es|marks?)?|fixtures)\/|\.(pyi|d\.[cm]?ts)$/;
 
-/** Whether somebody wrote this file. A mark that the change itself put on an old file does not exempt it. */
-function isWritten({ path, language, before, after }: ChangedFile): boolean {
-  const top = (before ?? after)?.text.slice(0, 500) ?? '';
-  return Boolean(language) && !NOT_THE_PROJECTS.test(path) && !GENERATED.test(top);
+/** Generators write stubs and suppressions, but none writes these. So a new file's own mark cannot excuse them. */
+const NEVER_GENERATED = [testLiterals, detectsTests, alwaysEqual];
+
+function isMarked(version?: Version): boolean {
+  return GENERATED.test(version?.text.slice(0, 500) ?? '');
+}
+
+/** Whether somebody wrote this file. A mark that the change itself put on it does not exempt it. */
+function isWritten({ path, language, before }: ChangedFile): boolean {
+  return Boolean(language) && !NOT_THE_PROJECTS.test(path) && !isMarked(before);
 }
 
 async function sidesOf({ path, language, isTest, before, after }: ChangedFile) {
   const [oldRoot, newRoot] = await Promise.all([before?.tree(), after?.tree()]);
   const old = language && before && oldRoot && new Source(before, language, oldRoot);
   const now = language && after && newRoot && new Source(after, language, newRoot, old);
-  return { old, now, isProduct: !isTest && !NOT_THE_PRODUCT.test(path) };
+  const rules = !before && isMarked(after) ? NEVER_GENERATED : RULES;
+  return { old, now, rules, isProduct: !isTest && !NOT_THE_PRODUCT.test(path) };
 }
 
 interface Placed extends Sighting {
@@ -62,8 +69,8 @@ export async function findDoubts(
   const context = { ...known, sources: sides.flatMap(({ now }) => now ?? []) };
 
   function sightings(rule: Rule, side: 'old' | 'now'): Placed[] {
-    return sides.flatMap(({ [side]: source, isProduct }) => {
-      if (!source || !(isProduct || rule.readsTests)) return [];
+    return sides.flatMap(({ [side]: source, rules, isProduct }) => {
+      if (!source || !rules.includes(rule) || !(isProduct || rule.readsTests)) return [];
       const isInTest = ({ node }: Sighting) => source.language === 'rust' && isInlineTest(node);
       return rule.find(source, context).map((each) => ({ ...each, source, isProduct: isProduct && !isInTest(each) }));
     });

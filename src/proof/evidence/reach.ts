@@ -4,7 +4,7 @@ import { isStatic } from '../../checks/choose.ts';
 import { type Comparison, failuresOf, idsOf, isGreen, testsRun } from '../../checks/compare.ts';
 import { type Source, withErrors } from '../../checks/coverage/instrument.ts';
 import { otherLanguageOf, STOPPED, unreadable, withStops } from '../../checks/coverage/other-languages.ts';
-import { isProductFile, isSourceFile } from '../../checks/coverage/source-files.ts';
+import { isDeclaration, isProductFile, isSourceFile } from '../../checks/coverage/source-files.ts';
 import { withDeadlineFrom } from '../../checks/deadline.ts';
 import { groupBy } from '../../core/collections.ts';
 import { listSome } from '../../core/text.ts';
@@ -12,7 +12,7 @@ import { type ChangedCode, changedCode, differOnlyInComments } from '../../synta
 import { languageOf } from '../../syntax/languages.ts';
 import type { ChangedFile } from '../changed-files.ts';
 import type { Candidate, Concern, Evidence, EvidenceSource, Findings, Proof } from '../types.ts';
-import { mustFix } from '../verdict.ts';
+import { mustFix, showsBehaviour } from '../verdict.ts';
 
 type Code = Source & ChangedCode;
 type Edit = [path: string, text: string];
@@ -32,7 +32,7 @@ export const reach: EvidenceSource = async (candidate, found) => {
     };
   }
   const tests = found.results.filter((result) => isTestRun(result, found));
-  if (!tests.length) return {};
+  if (!tests.length) return besideMendedLint(candidate, found);
 
   const { code, unread } = await codeIn(candidate.files);
   const unknown = unread.filter((path) => !otherLanguageOf(path));
@@ -73,16 +73,40 @@ export const reach: EvidenceSource = async (candidate, found) => {
   }
 
   const missed = code.flatMap((file) => linesMissedIn(file, tests));
-  const reason = `No test runs the changed code in ${listSome(blocking)}.`;
+  const exempt = [
+    ...candidate.resolved.filter(isSourceFile),
+    ...candidate.files.filter(isAside).map(({ path }) => path),
+  ];
   return {
     unreached,
-    concerns: blocking.length ? [concern(reason, 'Add a test that does.')] : [],
+    concerns: notRun(blocking),
     gaps: [
+      ...(exempt.length ? [`Belay did not ask whether a test runs the changed code in ${listSome(exempt)}.`] : []),
       ...(unknown.length ? [`Belay could not tell whether a test runs the changed code in ${listSome(unknown)}.`] : []),
       ...(missed.length ? [`No test runs the changed code at ${listSome(missed)}.`] : []),
     ],
   };
 };
+
+/** A mended diagnostic is proof for its own file, and for no other. */
+async function besideMendedLint({ files }: Candidate, { proofs, results }: Evidence): Promise<Partial<Findings>> {
+  if (!proofs.length || results.some(showsBehaviour)) return {};
+  const { code, unread } = await codeIn(files);
+  const paths = [...code.map(({ path }) => path), ...unread];
+  const unreached = paths.filter((path) => !proofs.some((proof) => mends(proof, path)));
+  return { unreached, concerns: notRun(unreached) };
+}
+
+/** By its path it is tooling or an example, which may be wrong. A declaration holds nothing that runs. */
+function isAside({ path, isTest, after }: ChangedFile): boolean {
+  return (
+    Boolean(after?.changedLines.size) && !isTest && isSourceFile(path) && !isProductFile(path) && !isDeclaration(path)
+  );
+}
+
+function notRun(paths: string[]): Concern[] {
+  return paths.length ? [concern(`No test runs the changed code in ${listSome(paths)}.`, 'Add a test that does.')] : [];
+}
 
 function concern(reason: string, remedy: string): Concern {
   return { kind: 'reach', outcome: 'unverified', reason, request: `${reason} ${remedy}` };

@@ -6,7 +6,7 @@ import { listSome } from '../../core/text.ts';
 import { isData, isMeantToParse, newDataError, type ParseError } from '../../syntax/data-errors.ts';
 import { grammarOf } from '../../syntax/languages.ts';
 import type { Node } from '../../syntax/parse.ts';
-import type { ChangedFile, Version } from '../changed-files.ts';
+import { type ChangedFile, readResolved, type Version } from '../changed-files.ts';
 import type { Candidate, Concern, EvidenceSource } from '../types.ts';
 
 /** So many files get the toolchain's look though the grammar sees no error in them. Each costs a process. */
@@ -22,7 +22,9 @@ export const stillParses: EvidenceSource = async (candidate, { results }) => {
       ...testsRun(run).map(({ file }) => file),
     ]),
   );
-  const files = candidate.files.filter(({ path }) => isMeantToParse(path) && !ran.has(path));
+  const files = [...candidate.files, ...(await readResolved(candidate))].filter(
+    ({ path }) => isMeantToParse(path) && !ran.has(path),
+  );
   // A commit cannot wait for the toolchain to look at files that seem sound.
   const doubleChecked = new Set(
     candidate.policy.scope === 'commit' ? [] : files.filter(({ language }) => language).slice(0, MOST_SECOND_OPINIONS),

@@ -121,13 +121,14 @@ export async function openHistory(project: Project): Promise<History> {
       return comparisons(`${treeOf(from)} ${treeOf(to)}`, compare);
     },
 
-    async patch(from, to, { paths, context = 3, binary = false, renames = true } = {}) {
+    async patch(from, to, { paths, context = 3, binary = false, asText = false, renames = true } = {}) {
       if (paths?.length === 0) return Buffer.alloc(0);
       const format = [
         '--patch',
         renames ? '--find-renames' : '--no-renames',
         `--unified=${context}`,
         ...(binary ? ['--binary'] : []),
+        ...(asText ? ['--text'] : []),
       ];
       return git(['diff-tree', '-r', ...format, from, to, '--', ...(paths ?? [])]);
     },

@@ -104,10 +104,10 @@ export async function scanWithSecrets(project: Project, secrets: Secrets, isGran
   );
   // The hook must not decrypt a file that is staged and gone from the disk either.
   const masked = encrypted.filter((name) => !look(project.root, name));
-  for (const [name, useAsSnapshot] of await findStandIns(project, scan, names, secrets)) {
+  for (const [name, standIn] of await findStandIns(project, scan, names, secrets)) {
     if (isGranted && entryOf(name) && (secrets.kindOf(toText(name)) ?? 'source') !== 'source') shown.add(name);
     else masked.push(name);
-    unmanagedEntries.set(name, useAsSnapshot);
+    unmanagedEntries.set(name, standIn);
   }
   for (const name of shown) {
     const entry = unmanagedEntries.get(name) ?? entryOf(name);
