@@ -55,6 +55,6 @@ export interface Chat {
 
 export interface Library {
   getLlama(options: object): Promise<Llama>;
-  resolveChatWrapper(model: LoadedModel, options: object): unknown;
+  resolveChatWrapper(model: LoadedModel, options: object): { usingJinjaFunctionCallTemplate?: boolean };
   LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: unknown }) => Chat;
 }

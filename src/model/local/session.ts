@@ -40,7 +40,7 @@ const MARGIN = 128;
 interface Loaded {
   llama: Llama;
   chat: Chat;
-  /** Its chat template has a place for tools. */
+  /** The engine can offer it tools in the format that it was trained on. */
   knowsTools: boolean;
   setup: Setup;
 }
@@ -72,7 +72,10 @@ export async function load(setup: Setup): Promise<Loaded> {
   };
   const chatWrapper = resolveChatWrapper(model, { customWrapperSettings });
   const chat = new LlamaChat({ contextSequence: context.getSequence(), chatWrapper });
-  const knowsTools = /\btools\b/.test(model.fileInfo.metadata.tokenizer?.chat_template ?? '');
+  // Where the engine finds no call format in a template, it makes one up, and a small model then calls nothing.
+  const knowsTools =
+    /\btools\b/.test(model.fileInfo.metadata.tokenizer?.chat_template ?? '') &&
+    chatWrapper.usingJinjaFunctionCallTemplate !== false;
   return { llama, chat, knowsTools, setup };
 }
 
