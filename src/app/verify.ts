@@ -25,6 +25,7 @@ import { findBase, findCommit, isTracked, messagesSince, snapshotOfBase } from '
 import type { History, Snapshot } from '../workspace/types.ts';
 import { openEnvironment, type SessionEnvironment } from './environment.ts';
 import type { ProjectOptions, SessionOptions } from './options.ts';
+import { openProved } from './proved.ts';
 
 export interface VerifyOptions
   extends ProjectOptions,
@@ -33,6 +34,8 @@ export interface VerifyOptions
   base?: string;
   /** A revision to judge in place of the working tree. */
   head?: string;
+  /** Runs the checks even if this very change was proved within the hour. */
+  rerun?: boolean;
   /** Has a model challenge the change with tests of its own. */
   review?: boolean;
   /** What the change is meant to do, for the challenger. The default is the messages of its commits. */
@@ -141,16 +144,26 @@ export async function judge(environment: SessionEnvironment, options: JudgeOptio
     const given = settings.checks?.origin === 'flag' ? settings.checks : terms.checks;
     if (!isDeepStrictEqual(given, settings.checks))
       options.onNotice?.('The change edits .agentrc. Its checks are those from before the change.');
+    const hidden = {
+      files: head ? [] : await workspace.hiddenEdits(),
+      isByChange: settings.secrets.some((each) => !terms.secrets.includes(each)),
+    };
+    const proved = await openProved(environment, workspace, [
+      base.tree,
+      final.tree,
+      given,
+      hidden,
+      Boolean(options.requireProof),
+    ]);
+    if (proved.receipt && !options.rerun && !options.review) return { ...proved.receipt, ...about };
+
     const policy: ProofPolicy = {
       scope: 'whole',
       checks: await chooseChecks(given, await filesOf(workspace, base.commit)),
       areDetected: !given,
       allow: heldGrants(settings),
       knownFailures: settings.knownFailures,
-      hidden: {
-        files: head ? [] : await workspace.hiddenEdits(),
-        isByChange: settings.secrets.some((each) => !terms.secrets.includes(each)),
-      },
+      hidden,
       ...(options.requireProof && { needs: 'red-to-green', whyRedToGreen: '--require-proof asks for that' }),
     };
     checker.startFrom(base);
@@ -164,6 +177,7 @@ export async function judge(environment: SessionEnvironment, options: JudgeOptio
     });
     const first = await judged();
     options.onVerdict?.(first.verdict);
+    proved.note(receiptOf(first));
     if (!options.review || !isWorthReviewing(first.ifApproved)) return receiptOf(first);
 
     const task = options.task?.trim() || (await messagesSince(project, commit, head)) || prompt('team/no-task');

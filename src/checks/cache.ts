@@ -26,6 +26,12 @@ function markersOf(entry: string): string[] {
   return [entry, ...pythons.map(({ name }) => path.join(lib, name, 'site-packages'))];
 }
 
+/** What a check's result depends on beside its tree. It differs once the user has installed something. */
+export async function surroundingsOf(root: string, { setup, sandbox, allow, deny }: Settings, workspace: Workspace) {
+  const markers = (await workspace.provided()).flatMap((entry) => markersOf(path.join(root, entry)));
+  return [process.version, setup, standingAccess(allow, deny), sandbox, markers, markers.map(changedAt)];
+}
+
 function identityOf({ command, cwd, junit }: Check) {
   return [command, cwd, junit];
 }
@@ -107,16 +113,7 @@ export class CheckCache {
   }
 
   private async keyOf(tree: string, check: Check) {
-    const { setup, sandbox, allow, deny } = this.settings;
-    const markers = (await this.workspace.provided()).flatMap((entry) => markersOf(path.join(this.root, entry)));
-    const surroundings = [
-      process.version,
-      setup,
-      standingAccess(allow, deny),
-      sandbox,
-      markers,
-      markers.map(changedAt),
-    ];
+    const surroundings = await surroundingsOf(this.root, this.settings, this.workspace);
     return [tree, identityOf(check), check.related, surroundings];
   }
 }

@@ -146,6 +146,7 @@ const receipt = z.object({
   requirements: z.array(z.object({ requirement: z.string(), evidence: z.string().nullable() })),
   dropped: strings.describe('Constraints and acceptance commands that the model set and later dropped.'),
   objections: strings.optional().describe('The challenger’s words, that are still open. Absent where no review ran.'),
+  provedAt: z.string().optional().describe('`verify` ran nothing, since it proved this very change at that time.'),
   steps: z.number().describe('Those of workers, attempts and reviewers included, as in `usage`.'),
   seconds: z.number(),
   usage,

@@ -37,7 +37,9 @@ export function describeCost({ cost }: Usage): string {
   return cost === null ? 'price unknown' : `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
 }
 
-export function describeEffort({ run, steps, seconds, usage }: Receipt): string {
+export function describeEffort({ run, steps, seconds, usage, provedAt }: Receipt): string {
+  if (provedAt)
+    return `none: this very change was proved at ${new Date(provedAt).toTimeString().slice(0, 5)}. --rerun checks it again.`;
   const tokens = usage.input + usage.output;
   const cached = usage.cached ? ` (${describeTokens(usage.cached)} cached)` : '';
   const spent = tokens ? [`${describeTokens(tokens)} tokens${cached}`, describeCost(usage)] : [];

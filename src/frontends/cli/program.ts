@@ -113,6 +113,7 @@ command(
   .option('--trust', 'trust this project’s .agentrc for this once')
   .option('--summary <file>', 'write the receipt there, as Markdown for a pull request')
   .option('--json', 'print the receipt as JSON')
+  .option('--rerun', 'run the checks even if this very change was proved within the hour')
   .option('--hook <agent>', 'answer that agent’s hook, with its JSON on standard input; see `belay hook install`')
   .option('--review', 'have a model challenge the change with tests of its own')
   .option('--task <text>', 'what the change is meant to do (default: the messages of its commits)')
