@@ -173,6 +173,7 @@ export const plain: Style = {
 /**
  * Only the plain style can hold a whole reply to a call. A model that has never called a tool unless it was forced to
  * stays in that style: it would answer in prose again, and each change of style has the whole prompt evaluated anew.
+ * No real model has been run through such a change of style.
  */
 export function styleFor(
   knowsTools: boolean,
