@@ -44,33 +44,33 @@ export function duration(value: string): number {
 export function withModelFlags(command: Command): Command {
   return command
     .option('--model <name>', 'the model, as provider/name or as your server calls it')
-    .option('--base-url <url>', 'an OpenAI-compatible server')
+    .option('--base-url <url>', 'the address of your own model server or gateway')
     .option('--image <file>', 'show the model a screenshot or other image (repeatable)', repeated)
-    .option('--json', 'one event a line, and the receipt last')
-    .option('--allow <grant>', 'a grant, such as network or "npm install *" (repeatable)', repeated)
+    .option('--json', 'print each event as a line of JSON, with the final report last')
+    .option('--allow <grant>', 'give a permission, such as network or "npm install *" (repeatable)', repeated)
     .option('--max-steps <n>', 'stop after this many model replies (default: 100)', positive)
     .option('--max-tokens <n>', 'stop before using more tokens than this', positive)
     .option('--max-cost <dollars>', 'stop before spending more than this', positive)
-    .option('--timeout <time>', 'stop after this long: 90, 90s, 15m, 2h', duration)
-    .option('--trust', 'trust this project’s .agentrc for this run');
+    .option('--timeout <time>', 'stop after this long, such as 90s, 15m or 2h', duration)
+    .option('--trust', 'trust this project’s .agentrc and .mcp.json for this run');
 }
 
 /** For every command that changes files. */
 export function withRunFlags(command: Command): Command {
   return withModelFlags(command)
-    .option('--check <command>', 'a check that must pass; replaces the detected ones (repeatable)', repeated)
-    .option('--protect <glob>', 'files that the model may not change (repeatable)', repeated)
-    .option('--require-proof', 'call it verified only if something failed before and passes now')
     .option(
-      '--attempts <n>',
-      'let this many attempts compete; each one’s new tests help to pick the best',
-      attemptCount,
+      '--check <command>',
+      'a command that must pass, in place of the checks that Belay finds (repeatable)',
+      repeated,
     )
-    .option('--review', 'have a challenger with a fresh context write tests against the change')
-    .option('--worker-model <name>', 'the model for delegated tasks (default: --model)')
+    .option('--protect <glob>', 'files that the model may not change (repeatable)', repeated)
+    .option('--require-proof', 'call the change verified only if a check failed before it and passes now')
+    .option('--attempts <n>', 'try the task this many times, and keep the best result', attemptCount)
+    .option('--review', 'have a reviewer look for faults in the change by writing tests')
+    .option('--worker-model <name>', 'the model for subtasks that the main model hands out (default: --model)')
     .option('--reviewer-model <name>', 'the model for the review (default: --model)')
     .option('--apply', 'apply the result if it is verified')
     .option('--branch <name>', 'put the change on a new branch from HEAD')
-    .option('--patch <file>', 'write the change there, as a patch for `git apply`')
-    .option('--summary <file>', 'write the receipt there, as Markdown for a pull request');
+    .option('--patch <file>', 'write the change to this file, as a patch for `git apply`')
+    .option('--summary <file>', 'write the final report to this file, as Markdown for a pull request');
 }

@@ -28,10 +28,7 @@ const NAME_BASE = 'A revision follows --base: belay verify --base HEAD~1\n';
 export const program = new Command('belay')
   .description('A coding agent that proves its work and never loses yours.')
   .version(JSON.parse(readFileSync(assetPath('package.json'), 'utf8')).version)
-  .argument(
-    '[task...]',
-    'start a conversation with this task; it takes the flags of `run`, and with no terminal it is `run`',
-  )
+  .argument('[task...]', 'start a conversation with this task (the flags of `run` work here too)')
   .option('-C <dir>', 'work in this folder')
   .hook('preAction', refuseStrayFlags)
   .exitOverride()
@@ -64,7 +61,7 @@ program.commandsGroup('Work:');
 withRunFlags(
   command(
     'run [task...]',
-    'do a task unattended; a last word of - adds standard input, as does no task',
+    'do a task without asking you anything; reads standard input if there is no task, or its last word is a dash',
     'belay run "Add a --quiet flag" --apply',
     'belay run --json < task.md',
   ),
@@ -73,7 +70,7 @@ withRunFlags(
 withModelFlags(
   command(
     'ask [question...]',
-    'answer a question; changes nothing and runs no checks',
+    'answer a question without changing anything',
     'belay ask "Where are retries set?"',
     'belay ask "What does this error mean?" - < error.log',
   ),
@@ -82,14 +79,14 @@ withModelFlags(
 withRunFlags(
   command(
     'fix',
-    'make the checks pass; needs no model if they already do',
+    'make the failing tests and other checks pass',
     'belay fix --apply',
     'belay fix --staged',
     'belay fix --log job.log --branch fix-build --summary summary.md',
   ),
 )
-  .option('--staged', 'judge and mend what git is about to commit, with the quick checks')
-  .option('--log <file>', 'a failed job’s log, as evidence; - is standard input')
+  .option('--staged', 'run the quick checks on what git is about to commit, and fix what fails')
+  .option('--log <file>', 'show the model the log of a failed CI job (- reads standard input)')
   .action(
     lazily(
       async () => async (args: string[], flags: Flags) =>
@@ -101,28 +98,35 @@ withRunFlags(
 
 command(
   'verify',
-  'judge your change as a run’s is judged; needs no model',
+  'judge your own change by running the checks (needs no model)',
   'belay verify',
   'belay verify --base main --require-proof',
   'belay verify --base main --review --task "Charge for each started kilo"',
 )
-  .option('--base <rev>', 'what to compare the working tree with; a branch stands for the merge base (default: HEAD)')
-  .option('--check <command>', 'a check that must pass; replaces the detected ones (repeatable)', repeated)
-  .option('--allow <grant>', 'a grant, such as test-changes or known-failures (repeatable)', repeated)
-  .option('--require-proof', 'call it verified only if something failed before and passes now')
-  .option('--trust', 'trust this project’s .agentrc for this once')
-  .option('--summary <file>', 'write the receipt there, as Markdown for a pull request')
-  .option('--json', 'print the receipt as JSON')
+  .option(
+    '--base <rev>',
+    'compare your files with this commit, or with the point where they left this branch (default: HEAD)',
+  )
+  .option(
+    '--check <command>',
+    'a command that must pass, in place of the checks that Belay finds (repeatable)',
+    repeated,
+  )
+  .option('--allow <grant>', 'give a permission, such as test-changes or known-failures (repeatable)', repeated)
+  .option('--require-proof', 'call the change verified only if a check failed before it and passes now')
+  .option('--trust', 'trust this project’s .agentrc this time only')
+  .option('--summary <file>', 'write the final report to this file, as Markdown for a pull request')
+  .option('--json', 'print the final report as JSON')
   .option('--rerun', 'run the checks even if this very change was proved within the hour')
-  .option('--hook <agent>', 'answer that agent’s hook, with its JSON on standard input; see `belay hook install`')
-  .option('--review', 'have a model challenge the change with tests of its own')
-  .option('--task <text>', 'what the change is meant to do (default: the messages of its commits)')
+  .option('--hook <agent>', 'act as this agent’s stop hook (`belay hook install --agent` sets that up)')
+  .option('--review', 'have a model look for faults in the change by writing tests')
+  .option('--task <text>', 'tell the review what the change is meant to do (default: its commit messages)')
   .option('--model <name>', 'the model for the review')
-  .option('--base-url <url>', 'an OpenAI-compatible server')
+  .option('--base-url <url>', 'the address of your own model server or gateway')
   .option('--max-steps <n>', 'stop the review after this many model replies (default: 100)', positive)
-  .option('--max-tokens <n>', 'stop it before using more tokens than this', positive)
-  .option('--max-cost <dollars>', 'stop it before spending more than this', positive)
-  .option('--timeout <time>', 'stop it after this long: 90, 90s, 15m, 2h', duration)
+  .option('--max-tokens <n>', 'stop the review before it uses more tokens than this', positive)
+  .option('--max-cost <dollars>', 'stop the review before it spends more than this', positive)
+  .option('--timeout <time>', 'stop the review after this long, such as 90s, 15m or 2h', duration)
   .configureOutput({
     outputError: (text, write) => write(text.includes('too many arguments') ? text + NAME_BASE : text),
   })
@@ -144,11 +148,15 @@ withRunFlags(
   ),
 ).action(lazily(async () => (await import('./commands/resume.ts')).resume));
 
-command('acp', 'serve an editor over the Agent Client Protocol', 'belay acp')
+command('acp', 'work inside an editor, over the Agent Client Protocol', 'belay acp')
   .option('--model <name>', 'the model, as provider/name or as your server calls it')
-  .option('--base-url <url>', 'an OpenAI-compatible server')
-  .option('--allow <grant>', 'a grant, such as network or "npm install *" (repeatable)', repeated)
-  .option('--check <command>', 'a check that must pass; replaces the detected ones (repeatable)', repeated)
+  .option('--base-url <url>', 'the address of your own model server or gateway')
+  .option('--allow <grant>', 'give a permission, such as network or "npm install *" (repeatable)', repeated)
+  .option(
+    '--check <command>',
+    'a command that must pass, in place of the checks that Belay finds (repeatable)',
+    repeated,
+  )
   .option('--max-steps <n>', 'stop a task after this many model replies (default: 100)', positive)
   .option('--max-cost <dollars>', 'stop a task before spending more than this', positive)
   .option('--trust', 'trust the settings of each project that the editor opens')
@@ -158,22 +166,22 @@ program.commandsGroup('Results:');
 
 command(
   'diff [run]',
-  'show a run’s change; piped, it is an exact patch',
+  'show a run’s change, or print it as a patch when piped',
   'belay diff',
   'belay diff k3f > fix.patch',
 ).action(lazily(async () => (await import('./commands/diff.ts')).diff));
 
-command('approve [run]', 'accept a run’s changed expectations and doubts; needs no model', 'belay approve')
-  .option('--summary <file>', 'write the receipt there, as Markdown for a pull request')
-  .option('--json', 'print the receipt as JSON')
+command('approve [run]', 'accept the changed tests and suspected shortcuts that hold up a run', 'belay approve')
+  .option('--summary <file>', 'write the final report to this file, as Markdown for a pull request')
+  .option('--json', 'print the final report as JSON')
   .action(lazily(async () => (await import('./commands/approve.ts')).approve));
 
 command('apply [run]', 'merge a run’s change into your files', 'belay apply', 'belay apply k3f --commit')
-  .option('--commit', 'also commit it, without your other work')
-  .option('--branch <name>', 'put it on a new branch from HEAD instead')
+  .option('--commit', 'also commit the change, without your other work')
+  .option('--branch <name>', 'put the change on a new branch from HEAD, and leave your files alone')
   .option('-m, --message <text>', 'the commit message (default: the run’s summary)')
-  .option('--ignored', 'also deliver the new files that git ignores')
-  .option('--install', 'then run the install that the change makes necessary')
+  .option('--ignored', 'also write the run’s new files that git ignores')
+  .option('--install', 'then install the dependencies that the change needs, outside the sandbox')
   .option('--rewrite-pushed', 'agree to rewrite commits that are already pushed')
   .option('--no-verify', 'make the run’s commits without your git hooks')
   .option('--json', 'print the `applied` event')
@@ -184,54 +192,56 @@ command('undo [run]', 'take an applied change out of your files again', 'belay u
   .action(lazily(async () => (await import('./commands/undo.ts')).undo));
 
 command('runs', 'list this project’s runs', 'belay runs', 'belay runs --stats')
-  .option('--stats', 'totals: outcomes, cost, failing tools, and how much verified work was kept')
-  .option('--json', 'one receipt a line, or the totals as one object')
+  .option('--stats', 'show totals of outcomes, cost, failing tools and verified work that you kept')
+  .option('--json', 'print one line of JSON for each run, or one for the totals')
   .action(lazily(async () => (await import('./commands/runs.ts')).runs));
 
-command('show [run]', 'show what a run did, and its receipt', 'belay show k3f', 'belay show --html run.html')
+command('show [run]', 'show what a run did, and how it ended', 'belay show k3f', 'belay show --html run.html')
   .option('--team', 'also show the steps of its workers, attempts and reviewers')
-  .option('--html <file>', 'write it there as one self-contained page, redacted')
-  .option('--json', 'the journal, one event a line')
+  .option('--html <file>', 'write the run to this file as a web page, with secrets hidden')
+  .option('--json', 'print each of the run’s events as a line of JSON')
   .action(lazily(async () => (await import('./commands/show.ts')).show));
 
 command(
   'export [runs...]',
-  'print runs as chat transcripts for evaluation or fine-tuning, or as patches; redacted',
+  'print runs as chat transcripts or patches, with secrets hidden',
   'belay export --all > runs.jsonl',
   'belay export k3f --format patch > fix.patch',
 )
   .addOption(
-    new Option('--format <name>', 'JSON Lines, or mail for `git am`').choices(['chat', 'patch']).default('chat'),
+    new Option('--format <name>', 'chat gives JSON Lines for fine-tuning, and patch gives commits for `git am`')
+      .choices(['chat', 'patch'])
+      .default('chat'),
   )
-  .option('--all', 'every stored run, the oldest first')
+  .option('--all', 'export every stored run, the oldest first')
   .action(lazily(async () => (await import('./commands/export.ts')).exportRuns));
 
 command(
   'clean [runs...]',
-  'remove old runs and pooled trees; an unapplied result goes only when named',
+  'free disk space, but keep unapplied changes unless you name their runs',
   'belay clean',
   'belay clean k3f',
 )
-  .option('--all', 'also remove recently applied runs, which ends their undo')
+  .option('--all', 'also remove recently applied runs, which you then cannot undo')
   .action(lazily(async () => (await import('./commands/clean.ts')).clean));
 
 program.commandsGroup('Set-up:');
 
-withModelFlags(command('demo', 'watch a run on a sample project; needs no key', 'belay demo')).action(
+withModelFlags(command('demo', 'watch a run on a sample project (needs no key)', 'belay demo')).action(
   lazily(async () => (await import('./commands/demo.ts')).demo),
 );
 
-command('doctor', 'check git, confinement, the model and the checks', 'belay doctor --ping')
+command('doctor', 'find problems with git, the sandbox, the model or the checks', 'belay doctor --ping')
   .option('--model <name>', 'examine this model')
   .option('--base-url <url>', 'examine this server')
-  .option('--allow <grant>', 'examine as if with this grant (repeatable)', repeated)
+  .option('--allow <grant>', 'examine as if you had given this permission (repeatable)', repeated)
   .option('--trust', 'examine as if this project’s .agentrc were trusted')
   .option('--ping', 'send the model one small request')
   .action(lazily(async () => (await import('./commands/doctor.ts')).doctor));
 
 command('init', 'run the project’s checks once, and write them and their failures to .agentrc', 'belay init')
   .option('--check <command>', 'write this check in place of the detected ones (repeatable)', repeated)
-  .option('--allow <grant>', 'a grant for this run of the checks, such as network (repeatable)', repeated)
+  .option('--allow <grant>', 'give the checks a permission this time, such as network (repeatable)', repeated)
   .option('--trust', 'trust this project’s .agentrc for this run of the checks')
   .action(lazily(async () => (await import('./commands/init.ts')).init));
 
@@ -239,20 +249,20 @@ const agentFlag = (does: string) => new Option('--agent <name>', does).choices([
 
 const hook = command(
   'hook',
-  'put Belay’s checks before each commit, or before another agent stops',
+  'have Belay check each commit, or another agent’s work',
   'belay hook install',
   'belay hook install --agent claude',
   'belay hook uninstall',
 );
 hook
   .command('install')
-  .description('run `belay fix --staged` at each commit, beside any other hook')
+  .description('run `belay fix --staged` at each commit, and keep your other hooks')
   .addHelpText(
     'after',
     examples('belay hook install', 'belay hook install --apply', 'belay hook install --agent claude'),
   )
   .option('--apply', 'add a verified fix to the commit without asking')
-  .addOption(agentFlag('instead, judge this agent’s work whenever it says that it is done'))
+  .addOption(agentFlag('check this agent’s work whenever it says that it is done, instead of each commit'))
   .action(lazily(async () => (await import('./commands/hook.ts')).install));
 hook
   .command('uninstall')
@@ -261,7 +271,7 @@ hook
   .addOption(agentFlag('remove this agent’s stop hook instead'))
   .action(lazily(async () => (await import('./commands/hook.ts')).uninstall));
 
-const mcp = command('mcp', 'sign in to an MCP server, or out', 'belay mcp login tracker');
+const mcp = command('mcp', 'sign in to or out of an MCP server', 'belay mcp login tracker');
 mcp
   .command('login <server>')
   .description('sign in through your browser, with OAuth')
@@ -273,7 +283,7 @@ mcp
   .addHelpText('after', examples('belay mcp logout tracker'))
   .action(lazily(async () => (await import('./commands/mcp.ts')).logout));
 
-command('trust', 'let this project’s .agentrc and .mcp.json loosen rules and run programs', 'belay trust')
+command('trust', 'let this project’s .agentrc and .mcp.json give permissions and run programs', 'belay trust')
   .option('--revoke', 'take the trust back')
   .action(lazily(async () => (await import('./commands/trust.ts')).trust));
 
