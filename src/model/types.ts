@@ -22,6 +22,8 @@ export interface ModelRequest {
   tools: ToolSpec[];
   /** The reply must call a tool. That holds where the provider can enforce it. */
   requireCall?: boolean;
+  /** A check fails on the files as they are. A small model is then kept from saying that it is done. */
+  checksFail?: boolean;
   readImage?(image: StoredImage): Buffer | undefined;
   signal: AbortSignal;
   onText(text: string): void;

@@ -57,6 +57,9 @@ async function request(
     return await model.reply({
       ...requests.build(),
       requireCall: task.state.silences > 0 && !profile.endsInProse,
+      checksFail:
+        task.state.checkedAt === task.state.checkpoints.at(-1)?.checkpoint &&
+        task.state.checks.some(({ passed }) => !passed),
       readImage: (image) => run.images.read(image),
       signal: task.signal,
       onText(text) {

@@ -12,6 +12,7 @@ export const TOOLS = {
     'Not finished: you said so before you had read what is above. Deal with it if need be, then finish again.',
   'finish-noted': 'Received.',
   'local-opening': 'This shows that',
+  'local-opening-red': 'A check still fails, because',
   'local-result': '<tool_response>\n{{text}}\n</tool_response>',
   'local-task':
     'Task: {{task}}\nSay what this result shows. If the checks now pass, call finish; otherwise make a new call.',

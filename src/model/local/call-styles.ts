@@ -17,7 +17,7 @@ export interface Prompt {
 }
 
 export interface Style {
-  prompt(messages: Message[], tools: ToolSpec[]): Prompt;
+  prompt(messages: Message[], tools: ToolSpec[], checksFail?: boolean): Prompt;
   read(generated: Generated): Omit<RawReply, 'cutOff'>;
   temperature: number;
 }
@@ -133,7 +133,7 @@ function plainHistory(messages: Message[], tools: ToolSpec[]): HistoryItem[] {
   return history;
 }
 
-/** A small model that repeats a call, to the same result, does so for ever unless it cannot. It may always give up. */
+/** A small model that repeats a call, to the same result, does so for ever unless it cannot. */
 function withoutRepeatedTools(tools: ToolSpec[], messages: Message[]): ToolSpec[] {
   const results = resultsOf(messages);
   const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
@@ -149,12 +149,23 @@ function openingFor(messages: Message[]): string {
   return messages.some(({ role }) => role === 'tool') ? prompt('local-opening') : '';
 }
 
+/** It says "the checks pass" whatever it has just read. One look at the code lets it finish, as the failure may be old. */
+function mustLookAgain(messages: Message[], checksFail = false): boolean {
+  const last = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : [])).at(-1);
+  return checksFail && ['edit', 'write', 'finish'].includes(last?.name ?? '');
+}
+
 /** The tools are described in words, and the whole reply must be a call. */
 export const plain: Style = {
   temperature: 0.2,
-  prompt(messages, all) {
+  prompt(messages, all, checksFail) {
     const tools = all.filter(({ name }) => !BEYOND_SMALL_MODELS.includes(name));
-    const grammar = callGrammar(withoutRepeatedTools(tools, messages), openingFor(messages));
+    const usable = withoutRepeatedTools(tools, messages);
+    const others = usable.filter(({ name }) => name !== 'finish');
+    const grammar =
+      others.length && mustLookAgain(messages, checksFail)
+        ? callGrammar(others, prompt('local-opening-red'))
+        : callGrammar(usable, openingFor(messages));
     return { history: plainHistory(messages, tools), grammar };
   },
   read({ response }) {

@@ -35,6 +35,7 @@ export function openLocalModel(name: string, settings: Settings): Model & { weig
         messages: images.load(request),
         tools: request.tools,
         requireCall: request.requireCall,
+        checksFail: request.checksFail,
         author,
       };
       const { window, reply } = await askEngine(setup, question, request);

@@ -20,6 +20,7 @@ export interface Question {
   messages: Message[];
   tools: ToolSpec[];
   requireCall?: boolean;
+  checksFail?: boolean;
   /** Whose carried replies are this model's own. */
   author: string;
 }
@@ -82,14 +83,14 @@ export async function load(setup: Setup): Promise<Loaded> {
 /** One sequence serves every step, so only the tokens that differ from the last prompt and reply are evaluated. */
 export async function answer(
   { llama, chat, knowsTools, setup }: Loaded,
-  { messages, tools, requireCall, author }: Question,
+  { messages, tools, requireCall, checksFail, author }: Question,
   signal: AbortSignal,
   { onText, onThinking }: Listener,
 ): Promise<Answer> {
   const style = styleFor(knowsTools, { messages, requireCall });
   const shape = { carryFrom: author, alternates: style === native, hasSystemRole: true };
   const shaped = shapeMessages(messages, tools, shape).messages;
-  const { history, functions, grammar } = style.prompt(shaped, tools);
+  const { history, functions, grammar } = style.prompt(shaped, tools, checksFail);
   if (history.at(-1)?.type !== 'model') history.push({ type: 'model', response: [] });
 
   const { sequence, chatWrapper, model } = chat;

@@ -59,7 +59,7 @@ test('a plain reply goes back as it was written, and one that is cut off is not 
   expect(plain.read({ response: response.slice(0, -3) }).calls[0].arguments).toBe('{"path": "a');
 });
 
-test('a plain model that repeats itself must use another tool, and may always finish', () => {
+test('a plain model that repeats itself must use another tool, though it may finish again', () => {
   const search = '{"name": "search", "arguments": {}}';
   const grammarAfter = (name, ...results) => {
     const steps = results.flatMap((text, id) => [
@@ -104,4 +104,18 @@ test('a required call is held by the grammar, which stays for a model that never
   expect(isForced([prose, forced])).toBe(true);
   expect(isForced([own, prose, forced])).toBe(false);
   expect(styleFor(false, { messages: [] })).toBe(plain);
+});
+
+test.for([
+  ['edit', true, false],
+  ['finish', true, false],
+  ['search', true, true],
+  ['edit', false, true],
+])('after `%s`, with a failing check: %s, a plain model may finish: %s', ([name, checksFail, mayFinish]) => {
+  const step = [
+    { role: 'assistant', text: '', calls: [{ id: '1', name, arguments: '{}' }] },
+    { role: 'tool', callId: '1', text: 'Done.' },
+  ];
+  const { grammar } = plain.prompt([user('Go'), ...step], tools, checksFail);
+  expect(admits('{"name": "finish", "arguments": {"status": "done"}}', grammar)).toBe(mayFinish);
 });
