@@ -1,6 +1,6 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { defines, namesIn } from '../../src/agent/context/named.ts';
+import { defines, endOfDefinition, namesIn } from '../../src/agent/context/named.ts';
 import { buggyAdder, makeProject } from '../support/project.ts';
 import { calculator, switchboard } from '../support/samples.ts';
 import { call, done, edit, write } from '../support/scripted-server.js';
@@ -29,6 +29,16 @@ test.each([
   expect(defines(line, 'total')).toBe(expected);
 });
 
+test.each([
+  ['function f() {|  a;||  b;|}|next();', 5],
+  ['def f(|    a,|) -> int:|    return a|||def g():', 4],
+  ['  def f|    a|  end|end', 3],
+  ['fn f<T>(a: T)|where|    T: Copy,|{|    a|}', 6],
+  ['const f = () => 1;|const g = 2;', 1],
+])('the definition in "%s" ends on line %i', (text, last) => {
+  expect(endOfDefinition(text.split('|'), 1)).toBe(last);
+});
+
 test('the first request holds small named files, places of names and versions, and nothing secret or ignored', async () => {
   const project = makeProject({
     ...switchboard(),
@@ -44,7 +54,9 @@ test('the first request holds small named files, places of names and versions, a
   expect(told[0]).toContain('1\tThe notes.');
   expect(told[0]).toContain('sumAll: src/big.js:2001; used in test/big.test.js');
   expect(told[0]).toContain(`node ${process.versions.node}`);
-  expect(told[0]).not.toMatch(/Filler|hidden-value|Ignored words/);
+  expect(told[0]).toMatch(/lines of src\/big.js.*\n2001\tfunction sumAll.*lines of test\/big.test.js.*\n2001\tsumAll/s);
+  expect(told[0].match(/Filler/g).length).toBeLessThan(30);
+  expect(told[0]).not.toMatch(/hidden-value|Ignored words/);
   expect(told[1]).not.toMatch(/read/i);
 });
 

@@ -2,19 +2,23 @@
 import { isProductFile, isSourceFile } from '../../checks/coverage/source-files.ts';
 import { isTestFile } from '../../checks/test-files.ts';
 import { prompt } from '../../core/prompts.ts';
-import { hashOf, isBinary, splitLines, textOf } from '../../tools/files/file-text.ts';
+import type { Redactor } from '../../secrets/redactor.ts';
+import { fitting, hashOf, isBinary, splitLines, textOf } from '../../tools/files/file-text.ts';
+import { numbered } from '../../tools/files/line-numbers.ts';
 import { excerpt } from '../../tools/files/read.ts';
 import type { Parts } from '../parts.ts';
 import { mentionsIn } from './mentions.ts';
 
 /** A step costs about as much as a thousand tokens. A file that may not be needed must cost less. */
-const MOST_BYTES = { named: 12_000, related: 3000, inAll: 24_000 };
+const MOST_BYTES = { named: 12_000, related: 3000, part: 4000, inAll: 24_000 };
 const MOST_NAMES = 8;
 /** A name that is in more files than this, or defined in more places, points nowhere. */
 const MOST_FILES_A_NAME = 25;
 const MOST_DEFINITIONS = 3;
 const MOST_TEST_FILES = 3;
 const LONGEST_LINE = 300;
+/** Of a test file that is too long to show: its imports, and the lines around one use. */
+const TEST_LINES = { head: 15, around: 12 };
 
 const PATH = /(?<![\w@./-])(?:\.\/)?((?:[\w@.-]+\/)*[\w.-]*\w\w\.[a-z]\w{0,7}|(?:[\w@.-]+\/)+[\w.-]*\w)(?![\w/])/gi;
 const WORD = /(?<![\w$])[A-Za-z_$][\w$]{2,79}(?![\w$])/g;
@@ -41,6 +45,20 @@ export function defines(line: string, symbol: string): boolean {
     String.raw`^(?!\s*(if|for|while|switch|return|else|catch|new)\b)[\w\s<>[\],*&:?]*(?<![\w$])${name}\([^;()]*\)[^;=()]*\{\s*$`,
   ];
   return new RegExp(forms.join('|')).test(line);
+}
+
+/** The last line of the definition that starts on line `first`, by indentation. Both count from 1. */
+export function endOfDefinition(lines: string[], first: number): number {
+  const depthOf = (line = '') => line.search(/\S/);
+  const depth = depthOf(lines[first - 1]);
+  let last = first;
+  for (let number = first + 1; number <= lines.length; number++) {
+    const line = lines[number - 1] ?? '';
+    if (!line.trim()) continue;
+    if (depthOf(line) <= depth && !/^\s*([)\]{]|where\b)/.test(line)) return /^\s*(}|end\b)/.test(line) ? number : last;
+    last = number;
+  }
+  return last;
 }
 
 /** From the root, from the folder where the user started, or as the end of just one path. */
@@ -79,6 +97,28 @@ function describe({ symbol, definitions, tests }: Located): string {
   return `- ${symbol}: ${places}${tests.length ? `; used in ${tests.join(', ')}` : ''}`;
 }
 
+type Span = [first: number, last: number];
+
+/** The lines of a long file that bear on a name: where it is defined, or how a test uses it. */
+function spansIn(file: string, lines: string[], { symbol, definitions, tests }: Located): Span[] {
+  const starts = definitions.flatMap((each) => (each.file === file ? each.line : []));
+  if (file !== tests[0]) return starts.map((line) => [line, endOfDefinition(lines, line)]);
+  const use = lines.findLastIndex((line) => line.includes(symbol)) + 1;
+  return [
+    [1, TEST_LINES.head],
+    [use - TEST_LINES.around, use + TEST_LINES.around],
+  ];
+}
+
+function partsOf(file: string, content: Buffer, located: Located[], redactor: Redactor): string {
+  const lines = splitLines(textOf(content));
+  const spans = located.flatMap((each) => spansIn(file, lines, each));
+  const isShown = (number: number) => spans.some(([first, last]) => number >= first && number <= last);
+  // The whole file is redacted, since a part of a secret of several lines would not be recognised.
+  const shown = numbered(lines, 1, redactor).filter((line) => isShown(Number.parseInt(line, 10)));
+  return fitting(shown, MOST_BYTES.part, LONGEST_LINE).join('\n');
+}
+
 /** All is read from the task's snapshot, which holds no ignored file and has been searched for secrets. */
 export async function showNamed({ run, task, workspace }: Parts<'run' | 'task' | 'workspace'>): Promise<void> {
   const { project, secrets } = run.environment;
@@ -108,7 +148,14 @@ export async function showNamed({ run, task, workspace }: Parts<'run' | 'task' |
   for (const name of new Set([...named.slice(0, MOST_NAMES), ...related])) {
     const content = await contentOf(name);
     const most = Math.min(room, named.includes(name) ? MOST_BYTES.named : MOST_BYTES.related);
-    if (!content.length || content.length > most || isBinary(content)) continue;
+    if (!content.length || isBinary(content)) continue;
+    if (content.length > most) {
+      const text = room >= MOST_BYTES.part && partsOf(name, content, located, secrets.redactor);
+      if (!text) continue;
+      room -= text.length;
+      task.record({ type: 'included', name, summary: 'in part', text: prompt('named-lines', { name, text }) });
+      continue;
+    }
     shown.add(name);
     if (run.toolMemory.seen.get(name) === hashOf(content)) continue;
     room -= content.length;
