@@ -108,15 +108,60 @@ test('a shared patch hides the secrets in and around a change, and keeps every o
 
   const shareable = await Shareable.open(await openProject(project.root));
   const change = { run: 'k3f', task: 1, base, commit };
+  const shown = await shareable.patch(change, { binary: false });
   const { patch, altered, withheld } = await shareable.patch(change, { binary: true });
   expect([altered, withheld]).toEqual([
     ['config.js', 'key.txt'],
     ['.env', 'data.bin'],
   ]);
   const text = patch.toString('latin1');
-  for (const secret of [token, 'hunter2', 'COLOUR', key.split('\n').at(-4)]) expect(text).not.toContain(secret);
-  for (const kept of ['\n-[belay:redacted]\n', '-caf\xe9\r\n+th\xe9\r\n', 'GIT binary patch'])
-    expect(text).toContain(kept);
+  for (const secret of [token, 'hunter2', 'COLOUR', key.split('\n').at(-4)])
+    expect(text + shown.patch).not.toContain(secret);
+  for (const kept of ['-caf\xe9\r\n+th\xe9\r\n', 'GIT binary patch']) expect(text).toContain(kept);
+  expect(shown.patch.toString()).toContain('\n-[belay:redacted]\n');
+
+  project.git('checkout', '-q', base);
+  project.write({ '../shared.patch': patch });
+  project.git('apply', '--index', '../shared.patch');
+  expect(project.git('diff', '--name-only', commit)).toBe('.env\ndata.bin');
+});
+
+test('the --patch file applies exactly and holds no secret, wherever one lies in a changed file', async () => {
+  const token = `ghp_${'a1B2'.repeat(9)}`;
+  const long = `${'x'.repeat(70_000)}\n`;
+  const project = makeProject({
+    'above.txt': `${token}\nold\n`,
+    'below é.txt': `${long}old\r\n${token}`,
+    'emptied.txt': `${token}\n`,
+    'gone.txt': `one\n${token}\n`,
+    'moved.txt': `${'same\n'.repeat(200)}${token}\nold\n`,
+    'plain.txt': 'old\n',
+    'same-line.txt': `old ${token}\n`,
+  });
+  const script = `: > emptied.txt; rm gone.txt; mv moved.txt there.txt; chmod +x above.txt
+    for f in a*.txt b*.txt p*.txt s*.txt t*.txt; do sed 's/old/${'new'.repeat(99)}/' "$f" > next; cat next > "$f"; done; rm next`;
+  const file = project.path('../fix.patch');
+  const { receipt, stderr } = await project.run([[shell(script), done()]], ['run', 'Renew', '--patch', file]);
+
+  const patch = readFileSync(file, 'utf8');
+  expect(patch).not.toContain(token.slice(0, 12));
+  expect(patch).toContain('-old\n+newnew');
+  for (const said of [patch, stderr]) expect(said).toContain('leaves out same-line.txt, so it is not the whole change');
+  project.git('apply', '--index', file);
+  expect(project.git('diff', '--name-only', receipt.commit)).toBe('same-line.txt');
+});
+
+test('a patch that must leave out a new file does not delete the one that it came from', async () => {
+  const token = `ghp_${'a1B2'.repeat(9)}`;
+  const project = makeProject({ 'old.txt': `${token}\n` });
+  const base = project.git('rev-parse', 'HEAD');
+  rmSync(project.path('old.txt'));
+  project.write({ 'new.txt': `${token}\n${'more\n'.repeat(200)}` });
+  project.commit();
+  const change = { run: 'k3f', task: 1, base, commit: project.git('rev-parse', 'HEAD') };
+  const shareable = await Shareable.open(await openProject(project.root));
+  const { patch, withheld } = await shareable.patch(change, { binary: true });
+  expect([patch.toString(), withheld]).toEqual(['', ['new.txt', 'old.txt']]);
 });
 
 test('with no secret in it, a shared patch is the exact one, whatever its files are called', async () => {

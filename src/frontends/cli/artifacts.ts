@@ -2,7 +2,8 @@ import { accessSync, constants, existsSync, statSync, writeFileSync } from 'node
 import path from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import type { Receipt } from '../../core/events.ts';
-import { openHistory } from '../../workspace/git/history.ts';
+import { oneLine } from '../../core/text.ts';
+import { warn } from '../../report/print.ts';
 import type { Project } from '../../workspace/types.ts';
 import type { Flags } from './flags.ts';
 
@@ -24,16 +25,19 @@ export function assertArtifactsWritable({ patch, summary, html }: Flags & { html
   }
 }
 
+async function patchOf(project: Project, { run, task, base, commit, files }: Receipt): Promise<Buffer> {
+  if (!base || !commit || !files.length) return Buffer.alloc(0);
+  const { patchWarnings, Shareable } = await import('../../app/shareable.ts');
+  const shared = await (await Shareable.open(project)).patch({ run, task, base, commit }, { binary: true });
+  const warnings = patchWarnings(shared);
+  for (const text of warnings) warn(text);
+  // The file is read apart from the job's log. `git apply` passes over what comes before the first diff.
+  return Buffer.concat([...warnings.map((text) => Buffer.from(`# ${oneLine(text, Infinity)}\n`)), shared.patch]);
+}
+
 /** What outlives a CI runner, whatever the outcome. */
 export async function saveArtifacts(project: Project, receipt: Receipt, flags: Flags): Promise<void> {
-  const { base, commit, files } = receipt;
-  if (flags.patch) {
-    const history = await openHistory(project);
-    writeFileSync(
-      flags.patch,
-      base && commit && files.length ? await history.patch(base, commit, { binary: true }) : '',
-    );
-  }
+  if (flags.patch) writeFileSync(flags.patch, await patchOf(project, receipt));
   await saveSummary(receipt, flags);
 }
 

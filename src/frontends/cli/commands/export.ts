@@ -1,11 +1,11 @@
 import { receiptOf } from '../../../agent/state/receipt.ts';
 import { type RunState, stateOf, type TaskState } from '../../../agent/state/state.ts';
 import { changeOf, commitMessageOf } from '../../../app/deliver.ts';
-import { Shareable } from '../../../app/shareable.ts';
+import { patchWarnings, Shareable } from '../../../app/shareable.ts';
 import { chooseRun, hasChange, loadRun, mainTask, storedMembers, storedRuns } from '../../../app/stored-runs.ts';
 import { ServiceError, UsageError } from '../../../core/errors.ts';
 import { exitCodes } from '../../../core/outcome.ts';
-import { defused, listSome } from '../../../core/text.ts';
+import { defused } from '../../../core/text.ts';
 import { type Example, examplesOf } from '../../../report/examples.ts';
 import { fateOf } from '../../../report/fate.ts';
 import { lines } from '../../../report/lines.ts';
@@ -55,11 +55,10 @@ async function printPatches(stored: RunState, shareable: Shareable): Promise<voi
     const fate = fateOf(task, tasks);
     if (!fate || (task.fate !== 'applied' && task !== mainTask(stored))) continue;
     const change = changeOf(run, task);
-    const { patch, altered, withheld } = await shareable.patch(change, { binary: !isTTY });
-    if (altered.length || withheld.length) {
-      const what = [...altered, ...withheld.map((file) => `${file} (left out)`)];
-      warn(`Secrets were redacted in ${listSome(what)}, so this may not apply. \`belay diff ${run}\` is exact.`);
-    }
+    const shared = await shareable.patch(change, { binary: !isTTY });
+    const { patch, altered, withheld } = shared;
+    for (const text of patchWarnings({ ...shared, altered: isTTY ? [] : altered })) warn(text);
+    if (withheld.length) warn(`\`belay diff ${run}\` has the whole change.`);
     if (!patch.length) continue;
     const header = mailHeader(change.commit, startedAt, commitMessageOf(task), {
       'Belay-Run': `${run}, task ${task.number}`,
