@@ -2,6 +2,7 @@ import fs, { type Stats } from 'node:fs';
 import path from 'node:path';
 import { ConflictError } from '../../core/errors.ts';
 import { printable } from '../../core/text.ts';
+import { flush } from '../../store/flush.ts';
 import { isStorable, look, obstacleAbove } from '../disk.ts';
 import { type Blobs, blobId } from '../git/blobs.ts';
 import { type Entry, EXECUTABLE, FILE, isSame, SYMLINK } from '../git/entries.ts';
@@ -143,11 +144,20 @@ export function carryOut(project: Project, steps: Step[], { blobs, folders }: Wr
   }
 }
 
+/** All at once, after the writes: one flush before each rename would make a large apply crawl. */
+export function flushWritten({ root }: Project, steps: Step[]): Promise<void> {
+  const names = new Set(steps.flatMap(({ name }) => [name, ...parentsOf(name)]));
+  return flush([root, ...Array.from(names, (name) => onDisk(root, name))]);
+}
+
 /** Takes back the steps that were done. A file that the user has edited since stays as it is. */
 export function takeBack(project: Project, steps: Step[], writing: Writing): void {
+  const emptyId = blobId(project, Buffer.alloc(0));
   const reversed = steps.map(({ name, before, after }): Step => {
     const current = versionOnDisk(project, name);
-    return { name, before: current, after: isSame(current, after) ? before : current };
+    // A power cut can leave a written file with its name, and without its content.
+    const isWritten = isSame(current, after) || (after && current?.id === emptyId);
+    return { name, before: current, after: isWritten ? before : current };
   });
   carryOut(project, reversed, writing);
 }

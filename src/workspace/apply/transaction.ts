@@ -2,13 +2,14 @@ import { existsSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { ConflictError, messageOf, ServiceError, UsageError } from '../../core/errors.ts';
 import { readTextIfPresent, writePrivateFile } from '../../store/files.ts';
+import { flush } from '../../store/flush.ts';
 import { runDir } from '../../store/paths.ts';
 import { Blobs } from '../git/blobs.ts';
 import { type Head, readHead } from '../git/head.ts';
 import { type IndexUpdate, isStaged, writeIndex } from '../git/index-file.ts';
-import { loadState } from '../state/state.ts';
+import { loadState, stateFile } from '../state/state.ts';
 import type { Project, TaskChange } from '../types.ts';
-import { carryOut, type Folders, foldersAbove, type Step, takeBack } from './checkout-files.ts';
+import { carryOut, type Folders, flushWritten, foldersAbove, type Step, takeBack } from './checkout-files.ts';
 import { writeState } from './state-writer.ts';
 import { writingDir } from './write-lock.ts';
 
@@ -114,6 +115,7 @@ export async function rollBack(project: Project, transaction: Transaction, hasBe
     const states = hasBegunState && statesOf(project, transaction);
     if (states) await writeState(project, states.to, states.from, `belay: reverse the ${action} of run ${run}`);
     takeBack(project, steps, { blobs: new Blobs(project, backupDir(project, transaction)), folders: foldersBefore });
+    await flushWritten(project, steps);
   } catch (cause) {
     throw new ServiceError(
       `The ${action} of run ${run} is half done, and can go neither on nor back: ${messageOf(cause)}\n` +
@@ -132,6 +134,7 @@ export async function rollForward(project: Project, transaction: Transaction): P
   let hasFiles = false;
   try {
     carryOut(project, steps, { blobs: new Blobs(project, backupDir(project, transaction)), folders: foldersAfter });
+    await flushWritten(project, steps);
     hasFiles = true;
     if (index) await writeIndex(project, index);
     const states = statesOf(project, transaction);
@@ -150,14 +153,28 @@ export async function rollForward(project: Project, transaction: Transaction): P
 
 type Plan = Omit<Transaction, 'version' | 'head' | 'foldersBefore'>;
 
+/** Once a file is replaced, its backup may be the only copy of the user's latest edits. */
+function flushBackups(project: Project, plan: Plan): Promise<void> {
+  const dir = backupDir(project, plan);
+  const ids = new Set(plan.steps.flatMap(({ before, after }) => [before?.id ?? [], after?.id ?? []].flat()));
+  const states = Object.values(plan.states ?? {}).map((id) => stateFile(project, plan.run, id));
+  const files = [...Array.from(ids, (id) => path.join(dir, id)), ...states];
+  const run = runDir(project.root, plan.run);
+  return flush([...files, ...new Set(files.map((file) => path.dirname(file))), run, path.dirname(run)]);
+}
+
 /** `signal` stops it only before its first write. From then on it runs to one end or the other. */
 export async function transact(project: Project, plan: Plan, signal?: AbortSignal): Promise<void> {
-  const head = await readHead(project);
-  signal?.throwIfAborted();
+  const [head] = await Promise.all([readHead(project), flushBackups(project, plan)]);
   const names = plan.steps.map(({ name }) => name);
   const foldersBefore = readAbandoned(project, plan)?.foldersBefore ?? foldersAbove(project, names);
   const transaction = { ...plan, version: VERSION, head, foldersBefore };
-  writePrivateFile(pendingFile(project), JSON.stringify(transaction));
+  const draft = `${pendingFile(project)}.draft`;
+  writePrivateFile(draft, JSON.stringify(transaction));
+  await flush([draft]);
+  signal?.throwIfAborted();
+  renameSync(draft, pendingFile(project));
+  await flush([writingDir(project), path.dirname(writingDir(project))]);
   const failure = await rollForward(project, transaction);
   if (failure instanceof ConflictError) throw failure;
   if (failure)

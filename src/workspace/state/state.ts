@@ -129,7 +129,7 @@ export async function withIndex(project: Project, state: CheckoutState, index: T
   return { ...state, staged: new Map(changes.map(({ key, after = '' }) => [key, after])) };
 }
 
-function stateFile({ root }: Project, run: string, id: string): string {
+export function stateFile({ root }: Project, run: string, id: string): string {
   return path.join(runDir(root, run), 'states', `${id}.json`);
 }
 
