@@ -34,9 +34,9 @@ export async function checkNow(run: Run, signal: AbortSignal): Promise<CheckRepo
 export async function runUsersCommand(run: Run, command: string, signal: AbortSignal): Promise<CommandResult> {
   const { runOnHost } = await import('../sandbox/host.ts');
   const { project, modelSecrets } = run.environment;
-  const onOutput = run.recorder.redactor.stream((text) => run.recorder.show({ type: 'output', text }));
-  const options = { cwd: project.subfolder, signal, onOutput, withheld: modelSecrets.variables };
-  const result = await runOnHost(command, project.root, options);
+  const output = run.recorder.redactor.stream((text) => run.recorder.show({ type: 'output', text }));
+  const options = { cwd: project.subfolder, signal, onOutput: output.write, withheld: modelSecrets.variables };
+  const result = await runOnHost(command, project.root, options).finally(output.end);
   // The command may have made a secret file, and printed it.
   run.environment.secrets.scan();
   includeOutput(run, command, result);

@@ -1,4 +1,4 @@
-import { type Span, shapeSpans } from './shapes.ts';
+import { type Span, shapeSpans, startOfOpenKey } from './shapes.ts';
 import { isWorthHiding, looksGenerated } from './values.ts';
 
 export { secretsByShape } from './shapes.ts';
@@ -117,15 +117,22 @@ export class Redactor {
     return replaced(text, [...known, ...this.#shapeSpans(text)]);
   }
 
-  /** Redacts text that comes in chunks. What may be the start of a secret waits for the next chunk. */
-  stream(emit: (text: string) => void): (chunk: string) => void {
+  /** Redacts text that comes in chunks. What may be the start of a secret waits for the next chunk, or for `end`. */
+  stream(emit: (text: string) => void): { write(chunk: string): void; end(): void } {
     let held = '';
-    return (chunk) => {
-      const text = held + chunk;
-      const line = text.slice(Math.max(text.lastIndexOf('\n'), text.lastIndexOf('\r')) + 1);
-      // Dots and bars show progress, and hold no secret.
-      held = /[A-Za-z\d]/.test(line) ? line.slice(-MOST_HELD_BACK) : '';
-      if (held.length < text.length) emit(this.redact(text.slice(0, text.length - held.length)));
+    const emitUpTo = (end: number) => {
+      if (end) emit(this.redact(held.slice(0, end)));
+      held = held.slice(end);
+    };
+    return {
+      write(chunk) {
+        held += chunk;
+        const line = held.slice(Math.max(held.lastIndexOf('\n'), held.lastIndexOf('\r')) + 1);
+        // Dots and bars show progress, and hold no secret. A few dashes may begin a key.
+        const ready = held.length - (/[A-Za-z\d]|(?<!-)-{1,5}$/.test(line) ? Math.min(line.length, MOST_HELD_BACK) : 0);
+        emitUpTo(startOfOpenKey(held.slice(0, ready)) ?? ready);
+      },
+      end: () => emitUpTo(held.length),
     };
   }
 

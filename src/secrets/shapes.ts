@@ -129,6 +129,11 @@ function* keySpans(text: string): Iterable<Span> {
     yield* keyLines(block, indices?.[1]?.[0] ?? 0, true);
 }
 
+/** Where a private key begins that the text does not yet end. Its lines are known for a key's only by the first. */
+export function startOfOpenKey(text: string): number | undefined {
+  return [...text.matchAll(KEY_BLOCK)].find(({ 0: block, index }) => index + block.length === text.length)?.index;
+}
+
 export function shapeSpans(text: string): Span[] {
   return [...tokenSpans(text), ...credentialSpans(text), ...keySpans(text)];
 }

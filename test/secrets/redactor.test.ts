@@ -59,12 +59,25 @@ test('hides a secret wherever a stream is split', () => {
   const text = `a ${PHRASE} b ${TOKEN}\n...`;
   for (let at = 0; at < text.length; at++) {
     let shown = '';
-    const write = knowing(PHRASE).stream((chunk) => {
+    const { write } = knowing(PHRASE).stream((chunk) => {
       shown += chunk;
     });
     write(text.slice(0, at));
     write(text.slice(at));
     expect(shown).toBe(`a ${PLACEHOLDER} b ${PLACEHOLDER}\n...`);
+  }
+});
+
+test('hides a private key that a stream brings in pieces, and ends with the last line', () => {
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 1024 });
+  const text = `before\n${privateKey.export({ type: 'pkcs8', format: 'pem' })}no line feed`;
+  for (const size of [1, 7, 65, 300]) {
+    const shown = [];
+    const { write, end } = knowing().stream((chunk) => shown.push(chunk));
+    for (let at = 0; at < text.length; at += size) write(text.slice(at, at + size));
+    expect(shown[0]).toMatch(/^before\n/);
+    end();
+    expect(shown.join('')).toBe(knowing().redact(text));
   }
 });
 

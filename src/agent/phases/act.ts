@@ -23,7 +23,8 @@ export async function act(
   /** Whatever is wrong with a call becomes its result. Only the machine's failure ends the task. */
   async function perform(call: ToolCall): Promise<Omit<EventOf<'tool'>, 'type'>> {
     const { id, name } = call;
-    const [tool, context] = [toolOf(call), contextOf(call)];
+    const live = task.recorder.redactor.stream((text) => task.recorder.show({ type: 'output', text }));
+    const [tool, context] = [toolOf(call), { ...contextOf(call), onOutput: live.write }];
     let title = '';
     try {
       if (!tool) throw new Refusal(prompt('unknown-tool', { name, tools: tools.map((each) => each.name).join(', ') }));
@@ -37,6 +38,8 @@ export async function act(
       const output = task.signal.aborted ? prompt('call-interrupted') : messageOf(error);
       const summary = (error instanceof Refusal && error.summary) || oneLine(output.split('\n')[0] ?? '', 160);
       return { id, name, title, ok: false, output, summary };
+    } finally {
+      live.end();
     }
   }
 
@@ -66,7 +69,7 @@ async function toolContexts({
   task,
   approvals,
   workspace: opening,
-}: ActParts): Promise<(call: ToolCall) => ToolContext> {
+}: ActParts): Promise<(call: ToolCall) => Omit<ToolContext, 'onOutput'>> {
   const { project, secrets } = run.environment;
   const { redactor } = secrets;
   const workspace = await opening;
@@ -82,7 +85,6 @@ async function toolContexts({
     assertUnprotected(path) {
       if (workspace.rules.protection()(path)) throw new Refusal(prompt('refused-protected', { path }));
     },
-    onOutput: redactor.stream((text) => task.recorder.show({ type: 'output', text })),
     notify: (text) => task.notify(text),
   });
 }
