@@ -2,6 +2,7 @@
 import type { SessionOptions } from './app/options.ts';
 import { type Session as FullSession, createSession as open } from './app/session.ts';
 
+export type { Undone } from './app/deliver.ts';
 export type { SessionOptions } from './app/options.ts';
 export { type VerifyOptions, verify } from './app/verify.ts';
 export { BelayError, ConflictError, ServiceError, UsageError } from './core/errors.ts';

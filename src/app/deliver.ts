@@ -7,14 +7,15 @@ import type { Parts } from '../agent/parts.ts';
 import type { Run } from '../agent/run.ts';
 import { receiptOf } from '../agent/state/receipt.ts';
 import { committableTask, hasResult, lastCheckpoint, type TaskState } from '../agent/state/state.ts';
-import { describeRewrite } from '../core/delivery.ts';
+import { describeRewrite, type UndoneInstall } from '../core/delivery.ts';
 import { BelayError, UsageError } from '../core/errors.ts';
 import type { EventOf } from '../core/events.ts';
 import { prompt } from '../core/prompts.ts';
 import { listSome, oneLine, shellQuote } from '../core/text.ts';
 import { defineTool, Refusal } from '../tools/tool.ts';
-import type { ApplyOptions } from '../workspace/apply/apply.ts';
-import type { Applied, TaskChange } from '../workspace/types.ts';
+import type { ApplyOptions, WriteOptions } from '../workspace/apply/apply.ts';
+import type { Recovery } from '../workspace/apply/recovery.ts';
+import type { Applied, Project, TaskChange } from '../workspace/types.ts';
 import type { SessionOptions } from './options.ts';
 
 export function changeOf(run: string, task: TaskState): TaskChange {
@@ -59,32 +60,71 @@ export function commitMessageOf(task: TaskState): string {
   return summary.replace(/\.$/, '') === subject ? subject : `${subject}\n\n${summary}`;
 }
 
-export function appliedEvent(task: TaskState, { files: _, ...notes }: Applied): EventOf<'applied'> {
+/** The run whose change is delivered: one that is open, or a stored one. */
+export interface Delivering {
+  project: Project;
+  run: string;
+  record(event: EventOf<'applied' | 'undone'>): void;
+  /** What has just become of a write that was cut short. One that was completed is only recorded. */
+  recovery?: Recovery;
+}
+
+export function deliveringFrom({ id, environment, recorder }: Run): Delivering {
+  return { project: environment.project, run: id, record: (event) => void recorder.record(event) };
+}
+
+function isRecovered({ run, recovery }: Delivering, action: Recovery['action'], task: TaskState): boolean {
+  const isSameWrite = recovery?.run === run && recovery.task === task.number && recovery.action === action;
+  return isSameWrite && recovery.result === 'completed';
+}
+
+function appliedEvent(task: TaskState, { files: _, ...notes }: Applied): EventOf<'applied'> {
   return { type: 'applied', task: task.number, ...notes };
 }
 
-export async function applyTask(
-  { id, environment, recorder }: Run,
-  task: TaskState,
-  options?: ApplyOptions,
-): Promise<void> {
-  const { applyChange } = await import('../workspace/apply/apply.ts');
-  recorder.record(
-    appliedEvent(task, await applyChange(environment.project, changeOf(id, task), applyOptionsFor(task, options))),
-  );
+export async function applyTask(from: Delivering, task: TaskState, options?: ApplyOptions): Promise<void> {
+  const { applyChange, describeApplied } = await import('../workspace/apply/apply.ts');
+  const [{ project }, change] = [from, changeOf(from.run, task)];
+  const applied = isRecovered(from, 'apply', task)
+    ? await describeApplied(project, change)
+    : await applyChange(project, change, applyOptionsFor(task, options));
+  from.record(appliedEvent(task, applied));
 }
 
-export async function undoTask({ id, environment, recorder }: Run, task: TaskState): Promise<void> {
+export interface Undone {
+  /** The files that were written or removed. */
+  files: string[];
+  install?: UndoneInstall;
+}
+
+export async function undoTask(from: Delivering, task: TaskState, options?: WriteOptions): Promise<Undone> {
   const { undoChange } = await import('../workspace/apply/apply.ts');
-  await undoChange(environment.project, changeOf(id, task));
-  recorder.record({ type: 'undone', task: task.number });
+  const { undoInstall } = await import('./install.ts');
+  const [{ project }, change] = [from, changeOf(from.run, task)];
+  const { files } = isRecovered(from, 'undo', task) ? { files: [] } : await undoChange(project, change, options);
+  let install: UndoneInstall | undefined;
+  try {
+    install = undoInstall(project, change, task.extras?.installs ?? []);
+  } finally {
+    // The change is out, even if a folder cannot be removed.
+    from.record({ type: 'undone', task: task.number, install });
+  }
+  return { files, install };
 }
 
 /** Commits a task's change alone, applying it first if need be. Gives the commit's id. */
-export async function commitTask(run: Run, task: TaskState, message: string, signal?: AbortSignal): Promise<string> {
+export async function commitTask(
+  from: Delivering,
+  task: TaskState,
+  message: string,
+  options?: ApplyOptions,
+): Promise<string> {
   const { commitChange } = await import('../workspace/apply/commit.ts');
-  const onApplied = (applied: Applied) => void run.recorder.record(appliedEvent(task, applied));
-  return commitChange(run.environment.project, changeOf(run.id, task), message, { signal, onApplied });
+  const onApplied = (applied: Applied) => from.record(appliedEvent(task, applied));
+  return commitChange(from.project, changeOf(from.run, task), message, {
+    ...applyOptionsFor(task, options),
+    onApplied,
+  });
 }
 
 /** "Commit this": an earlier task's change, which has its receipt, goes into the user's repository. */
@@ -106,7 +146,7 @@ const commitTool = (parts: Parts<'run' | 'task' | 'profile' | 'workspace'>, { ru
         needs: ['host'],
       });
       try {
-        const id = (await commitTask(run, earlier, message, task.signal)).slice(0, 8);
+        const id = (await commitTask(deliveringFrom(run), earlier, message, { signal: task.signal })).slice(0, 8);
         return { ok: true, output: prompt('committed', { id }), summary: id };
       } catch (error) {
         // A conflict or a hook's refusal is for the model to explain, and does not end the task.
@@ -142,7 +182,7 @@ export function delivery(
       if (apply && state.ending?.outcome === 'verified') {
         const why = await whyNotAtOnce(run.environment, state);
         if (why) task.notify(`Not applied by itself. ${why}`);
-        else await applyTask(run, state);
+        else await applyTask(deliveringFrom(run), state);
       }
       return isBranched ? { branch } : undefined;
     },

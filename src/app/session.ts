@@ -28,7 +28,7 @@ import { team } from '../team/team.ts';
 import type { McpServer } from '../tools/mcp/server.ts';
 import type { ApplyOptions } from '../workspace/apply/apply.ts';
 import { checkNow, lastUndone, rewind, rewindConversation, runUsersCommand } from './between-tasks.ts';
-import { applyTask, commitTask, delivery, editsOf, undoTask } from './deliver.ts';
+import { applyTask, commitTask, deliveringFrom, delivery, editsOf, type Undone, undoTask } from './deliver.ts';
 import { openEnvironment, type SessionEnvironment } from './environment.ts';
 import type { SessionOptions } from './options.ts';
 
@@ -243,26 +243,26 @@ export class Session {
 
   /** Merges the unapplied work into the user's files. */
   apply(options?: ApplyOptions): Promise<void> {
-    return this.enqueue(() => applyTask(this.run, this.pending(), options));
+    return this.enqueue(() => applyTask(deliveringFrom(this.run), this.pending(), options));
   }
 
   /** Commits the latest change alone, applying it first if need be. Gives the commit's id. */
   commit(message: string): Promise<string> {
     return this.interruptibly((signal) =>
-      commitTask(this.run, committableTask(this.state) ?? this.applied(), message, signal),
+      commitTask(deliveringFrom(this.run), committableTask(this.state) ?? this.applied(), message, { signal }),
     );
   }
 
   /** Takes the change that was applied last out of the user's files. */
-  undo(): Promise<void> {
-    return this.enqueue(() => undoTask(this.run, this.applied()));
+  undo(): Promise<Undone> {
+    return this.enqueue(() => undoTask(deliveringFrom(this.run), this.applied()));
   }
 
   /** Applies the change that was undone last again. Gives the number of its task. */
   redo(): Promise<number> {
     return this.enqueue(async () => {
       const task = lastUndone(this.run);
-      await applyTask(this.run, task);
+      await applyTask(deliveringFrom(this.run), task);
       return task.number;
     });
   }

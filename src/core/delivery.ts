@@ -27,12 +27,30 @@ export const extras = z
   })
   .describe('What `apply` offers beside the change.');
 
+export const undoneInstall = z
+  .object({
+    removed: strings.describe('Folders that the install had made.'),
+    kept: strings.describe('Folders that it had made, and that have changed since.'),
+    reinstall: z.string().optional().describe('The command that brings the dependencies back, where they are not.'),
+  })
+  .describe('What became of the install that came with the change.');
+
+export type UndoneInstall = z.infer<typeof undoneInstall>;
 export type Effects = z.infer<typeof effects>;
 export type Extras = z.infer<typeof extras>;
 
 /** All the installs as one command, from the project's root. */
 export function installCommand(installs: Extras['installs']): string {
   return installs.map(({ command, cwd }) => (cwd ? `(cd ${shellQuote(cwd)} && ${command})` : command)).join(' && ');
+}
+
+/** What undo has left for the user to see to. */
+export function undoWarnings(install: UndoneInstall | undefined): string[] {
+  const { kept = [], reinstall } = install ?? {};
+  return [
+    ...(kept.length ? [`Kept ${listSome(kept)}, which changed after the install.`] : []),
+    ...(reinstall ? [`To bring your dependencies back too: ${reinstall}`] : []),
+  ];
 }
 
 export function describeRewrite({ rewritesPushed = [] }: Effects): string {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { effects, extras } from './delivery.ts';
+import { effects, extras, undoneInstall } from './delivery.ts';
 import { exitCodes, type Outcome } from './outcome.ts';
 
 const strings = z.array(z.string());
@@ -388,7 +388,7 @@ export const runEvent = z.discriminatedUnion('type', [
       .optional()
       .describe('Files in which it builds on edits that are not staged, and so is not in the index.'),
   }),
-  event('undone', 'An applied change was taken out again.', { task: z.number() }),
+  event('undone', 'An applied change was taken out again.', { task: z.number(), install: undoneInstall.optional() }),
   event('discarded', 'The user dropped a task’s change. Its commits stay.', { task: z.number() }),
 ]);
 

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync } from 'node:fs';
+import { execaNode } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { needsConfinement } from '../sandbox/support.ts';
 import { checkoutOfEveryClass } from '../support/moves.ts';
@@ -168,3 +169,34 @@ test.for([
   const { receipt } = await project.run([[shell(setUp), done()]]);
   expect(receipt.extras.installs).toEqual([{ command, cwd: '' }]);
 });
+
+test.for(['command', 'library'])(
+  'undo by the %s removes what an install made, unless the user has added to it',
+  async (way) => {
+    const project = makeProject({ 'uv.lock': '', 'pyproject.toml': '', '.gitignore': '.venv/\n' });
+    const setUp = 'mkdir -p .venv/lib/pkg; echo code > .venv/lib/pkg/a.py';
+    project.write({ '../tools/uv': `#!/bin/sh\n${setUp}\n` });
+    chmodSync(project.path('../tools/uv'), 0o755);
+    const { run } = (await project.run([[shell(`${setUp}; echo hello > README.md`), done()]])).receipt;
+    const env = { HOME: project.home, PATH: `${project.path('../tools')}:${process.env.PATH}` };
+
+    async function installAndUndo(meanwhile) {
+      expect((await project.belay(['apply', run, '--install'], { env })).exitCode).toBe(0);
+      project.write(meanwhile);
+      const undoing =
+        way === 'command'
+          ? project.belay(['undo', '--json'])
+          : execaNode('test/library/undo.js', [project.root, run], { env });
+      return JSON.parse((await undoing).stdout).install;
+    }
+
+    expect(await installAndUndo({ '.venv/lib/pkg/__pycache__/a.pyc': '' })).toEqual({ removed: ['.venv/'], kept: [] });
+    expect(existsSync(project.path('.venv'))).toBe(false);
+    expect(await installAndUndo({ '.venv/lib/pkg/mine.py': 'mine' })).toEqual({
+      removed: [],
+      kept: ['.venv/'],
+      reinstall: 'uv sync',
+    });
+    expect([project.read('.venv/lib/pkg/mine.py'), existsSync(project.path('README.md'))]).toEqual(['mine', false]);
+  },
+);

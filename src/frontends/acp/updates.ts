@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
+import { undoWarnings } from '../../core/delivery.ts';
 import type { EventOf, LiveEvent, Plan, Receipt, RunEvent } from '../../core/events.ts';
 import { isRecord, parseJson } from '../../core/json.ts';
 import { NEEDS_ANSWER } from '../../core/outcome.ts';
@@ -109,7 +110,7 @@ export class Updates {
       case 'applied':
         return this.note(`Applied. /undo takes it out again.\n${textOf(linesOf(event))}`.trim());
       case 'undone':
-        return this.note('Took the change out of your files.');
+        return this.note(['Took the change out of your files.', ...undoWarnings(event.install)].join('\n'));
       case 'discarded':
         return this.note('Discarded the change.');
       case 'notice':

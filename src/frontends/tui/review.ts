@@ -2,8 +2,8 @@ import path from 'node:path';
 import { receiptOf } from '../../agent/state/receipt.ts';
 import { committableTask, pendingTask, refOf, type TaskState } from '../../agent/state/state.ts';
 import { applyOptionsFor, commitMessageOf, whyNotAtOnce } from '../../app/deliver.ts';
-import { install, undoInstall } from '../../app/install.ts';
-import { installCommand } from '../../core/delivery.ts';
+import { install } from '../../app/install.ts';
+import { installCommand, undoWarnings } from '../../core/delivery.ts';
 import { ConflictError, UsageError } from '../../core/errors.ts';
 import type { Receipt } from '../../core/events.ts';
 import { prompt } from '../../core/prompts.ts';
@@ -162,10 +162,10 @@ export async function commit(chat: Conversation, given = ''): Promise<void> {
 export async function undo(chat: Conversation): Promise<void> {
   const task = chat.state.tasks.findLast(({ fate }) => fate === 'applied');
   if (!task) throw new UsageError('Nothing has been applied in this conversation.');
-  await chat.work('Undoing', (session) => session.undo());
+  const undone = await chat.work('Undoing', (session) => session.undo());
   const receipt = receiptOf(chat.state.run, task);
   const { files, effects, extras } = receipt;
-  const { removed, isStale } = undoInstall(chat.environment.project, { run: chat.state.run, task: task.number });
+  const { removed = [], kept = [], reinstall } = undone.install ?? {};
   const others = [...(files.length || effects ? [] : (extras?.ignored ?? [])), ...removed];
   const isOnlyFiles = !effects && !others.length;
   chat.app.say(
@@ -174,9 +174,9 @@ export async function undo(chat: Conversation): Promise<void> {
       : `Took back ${describeUndone([...files, ...others], receipt)}.`,
     DONE,
   );
-  const command = installCommand(extras?.installs ?? []);
-  if (isStale && (await confirm(chat, `\`${command}\` brings your dependencies back too. Run it?`, 'Yes')))
-    await runInRoot(chat, command);
+  for (const text of undoWarnings({ removed, kept })) chat.app.say(text);
+  if (reinstall && (await confirm(chat, `\`${reinstall}\` brings your dependencies back too. Run it?`, 'Yes')))
+    await runInRoot(chat, reinstall);
 }
 
 export async function discard(chat: Conversation): Promise<void> {

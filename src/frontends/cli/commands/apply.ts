@@ -1,10 +1,11 @@
 import { receiptOf } from '../../../agent/state/receipt.ts';
 import type { TaskState } from '../../../agent/state/state.ts';
-import { appliedEvent, applyOptionsFor, changeOf, commitMessageOf } from '../../../app/deliver.ts';
+import { applyOptionsFor, applyTask, changeOf, commitMessageOf, commitTask } from '../../../app/deliver.ts';
 import { install } from '../../../app/install.ts';
 import { changedTask, chooseRun, hasChange, mainTask, noteInJournal } from '../../../app/stored-runs.ts';
 import { installCommand } from '../../../core/delivery.ts';
 import { UsageError } from '../../../core/errors.ts';
+import type { EventOf } from '../../../core/events.ts';
 import { oneLine, printable } from '../../../core/text.ts';
 import { modelSecrets } from '../../../model/open.ts';
 import { appliedNotes, lines } from '../../../report/lines.ts';
@@ -13,10 +14,10 @@ import { describeDelivered, isUnproved } from '../../../report/receipt.ts';
 import { runOnHost } from '../../../sandbox/host.ts';
 import { isLive } from '../../../store/runs.ts';
 import { loadSettings } from '../../../store/settings/load.ts';
-import { type ApplyOptions, applyChange, describeApplied } from '../../../workspace/apply/apply.ts';
-import { commitChange, subjectOf } from '../../../workspace/apply/commit.ts';
+import type { ApplyOptions } from '../../../workspace/apply/apply.ts';
+import { subjectOf } from '../../../workspace/apply/commit.ts';
 import { branchChange } from '../../../workspace/apply/publish.ts';
-import type { Applied, Project } from '../../../workspace/types.ts';
+import type { Project } from '../../../workspace/types.ts';
 import type { Flags } from '../flags.ts';
 import { type Writing, writing } from '../project.ts';
 import { commandFor } from '../receipt.ts';
@@ -66,26 +67,26 @@ async function deliver(prefix: string | undefined, flags: ApplyFlags, { project,
   const message = flags.message ?? commitMessageOf(task);
   const stream = json ? process.stderr : process.stdout;
   const { ignored, rewritePushed, verify } = flags;
-  const options = applyOptionsFor(task, { signal, ignored, rewritePushed, verify });
+  const options = { signal, ignored, rewritePushed, verify };
   const installs = task.extras?.installs ?? [];
-  const onApplied = (applied: Applied) => {
-    const event = appliedEvent(task, applied);
+  const record = (event: EventOf<'applied' | 'undone'>) => {
     noteInJournal(project, run, event);
+    if (event.type !== 'applied') return;
     if (json) printJson(event);
     report(run, task, 'Applied', flags);
     print(appliedNotes(installs.length ? { ...event, manifests: [] } : event), stream);
   };
+  const from = { project, run, record, recovery };
 
   if (branch !== undefined) {
     await branchChange(project, change, branch, message, { signal });
     return report(run, task, `Made the branch ${branch} from`, flags);
   }
   if (commit) {
-    const id = await commitChange(project, change, message, { ...options, onApplied });
+    const id = await commitTask(from, task, message, options);
     print(lines('plain', `Committed ${id.slice(0, 8)}: ${await subjectOf(project, id)}`), stream);
   } else if (!(flags.install && task.fate === 'applied')) {
-    const isIn = recovered?.run === run && recovered.task === task.number;
-    onApplied(await (isIn ? describeApplied(project, change) : applyChange(project, change, options)));
+    await applyTask(from, task, options);
     print(lines('dim', `${commandFor(flags)} undo ${run}  # take it out again`), stream);
   }
 
