@@ -100,7 +100,8 @@ function asksForHost({ name, arguments: json }: ToolCall): boolean {
 
 export function followCheckout(parts: Parts<'run' | 'task' | 'profile' | 'workspace'>): LoopHooks {
   const { run, task } = parts;
-  if (run.parent || run.options.startFrom) return {};
+  // Something else stands in for the checkout, as for a member of a team.
+  if (run.options.startFrom) return {};
 
   async function catchUp(): Promise<string[]> {
     const opened = await parts.workspace;

@@ -7,6 +7,7 @@ import type { TaskState } from './state/state.ts';
 export interface Profile {
   /** The prompts that open the system message. */
   system: 'system' | 'team/system-reader' | 'team/system-challenger';
+  /** Who reads its replies. A member of a team has only its lead. */
   audience?: 'attended' | 'unattended';
   /** The names of the tools that it may be offered. `mcp` stands for those of all servers. */
   tools: string[];

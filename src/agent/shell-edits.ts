@@ -6,8 +6,8 @@ const MOST_FILES = 20;
 const MOST_CHARACTERS = 50_000;
 
 /** `edit` and `write` bring a diff of their own. For a person who watches, this records what commands changed. */
-export function shellEdits({ run, task, workspace }: Parts<'run' | 'task' | 'workspace'>): LoopHooks {
-  if (!run.options.isConversation || run.parent) return {};
+export function shellEdits({ task, profile, workspace }: Parts<'task' | 'profile' | 'workspace'>): LoopHooks {
+  if (profile.audience !== 'attended') return {};
   return {
     async afterStep({ checkpoint, tools }) {
       const before = checkpoint && task.state.checkpoints[checkpoint.checkpoint - 1];

@@ -37,7 +37,7 @@ export function briefing(parts: Parts<'run' | 'task' | 'profile' | 'workspace'>)
     },
     afterTask() {
       const { checks, checkedAt } = task.state;
-      if (run.parent || checkedAt === undefined || profile.isUnjudged) return undefined;
+      if (profile.policy.isProvisional || checkedAt === undefined || profile.isUnjudged) return undefined;
       const names = checks.flatMap(({ stillFailing }) => stillFailing).slice(0, MOST_FAILURES * 10);
       try {
         failing.set('tests', names.length ? names : undefined);

@@ -74,7 +74,7 @@ async function request(
     });
   } catch (error) {
     budget.release({ wasCut: task.signal.aborted });
-    if (streamed.trim() && run.options.isConversation && !run.parent) keepPartOfReply(task, streamed, tokens, model);
+    if (streamed.trim() && profile.audience === 'attended') keepPartOfReply(task, streamed, tokens, model);
     if (!(error instanceof ContextOverflow)) throw error;
     // The estimate was too low, or the window is smaller than was thought.
     const smaller = Math.min(error.limit ?? tokens, tokens);

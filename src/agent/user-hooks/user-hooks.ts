@@ -12,7 +12,12 @@ const SECONDS = { beforeTool: 60, afterStep: 60, beforeFinish: 600 };
 const MOST_TURNBACKS = 3;
 const MOST_DIFF_BYTES = 4 * 2 ** 20;
 
-export function userHooks({ run, task, workspace: opening }: Parts<'run' | 'task' | 'workspace'>): LoopHooks {
+export function userHooks({
+  run,
+  task,
+  profile,
+  workspace: opening,
+}: Parts<'run' | 'task' | 'profile' | 'workspace'>): LoopHooks {
   const { settings, project, modelSecrets, secrets } = run.environment;
   const { hooks } = settings;
   if (!hooks) return {};
@@ -78,7 +83,7 @@ export function userHooks({ run, task, workspace: opening }: Parts<'run' | 'task
 
     async beforeFinish() {
       // A member's work is judged as part of the lead's.
-      if (run.parent || !task.state.claim) return;
+      if (profile.policy.isProvisional || !task.state.claim) return;
       const { summary } = task.state.claim;
       const { feedback, refusal } = await ask('beforeFinish', async () => ({
         summary,
