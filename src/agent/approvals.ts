@@ -21,7 +21,7 @@ export class Approvals {
 
   constructor(
     private readonly task: Task,
-    private readonly run: Pick<Run, 'environment' | 'options' | 'reached' | 'isConfined'>,
+    private readonly run: Pick<Run, 'environment' | 'options' | 'reached' | 'isConfined' | 'mayRunUnconfined'>,
     private readonly profile: Pick<Profile, 'isReadOnly' | 'withheld'>,
     private readonly member?: { name: string; lead: Approvals },
   ) {
@@ -91,9 +91,10 @@ export class Approvals {
   }
 
   private async askToRunUnconfined(): Promise<void> {
-    const { settings, confinement } = this.run.environment;
+    const { environment, isConfined, mayRunUnconfined } = this.run;
+    const { settings, confinement } = environment;
     // Unconfined, a question gets no shell, so it runs nothing.
-    if (this.run.isConfined || this.profile.isReadOnly || isGranted('unconfined', this.rules)) return;
+    if (isConfined || mayRunUnconfined || this.profile.isReadOnly || isGranted('unconfined', this.rules)) return;
 
     this.task.signal.throwIfAborted();
     const reason = whyUnconfined(confinement);
@@ -106,7 +107,7 @@ export class Approvals {
       permit: { network: true, ports: [], secrets: true, host: false },
     });
     if (!approval.granted) throw new Stop('blocked', `${reason} Or go on without it: --allow unconfined.`);
-    settings.allow.push('unconfined');
+    this.run.mayRunUnconfined = true;
   }
 
   private async settleNow(decision: Decision, details: Details): Promise<Approval> {

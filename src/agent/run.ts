@@ -46,8 +46,8 @@ export class Run {
   reached: InstallAccess;
   /** The runs of the team's members that are at work. */
   readonly children = new Set<Run>();
-  /** How its requests have begun so far. A change would spoil the provider's cache of all that follows. */
-  readonly prefix: { outline?: string; recorded?: string } = {};
+  /** The user has let this run work without confinement. */
+  mayRunUnconfined = false;
   model?: Model;
   private readonly noticed = new Set<string>();
   private opened?: Promise<Trees>;

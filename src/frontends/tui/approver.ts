@@ -3,6 +3,7 @@ import type { Approval, Approver } from '../../policy/types.ts';
 import { parseDiff } from '../../report/diff.ts';
 import { readSettings, userSettingsPath } from '../../store/settings/file.ts';
 import { saveSetting } from '../../store/settings/load.ts';
+import type { Settings } from '../../store/settings/schema.ts';
 import type { App } from './app.ts';
 import type { Option } from './dialog.ts';
 import { diffLines, diffTitle } from './text/diff.ts';
@@ -45,12 +46,13 @@ function optionsFor({ grants }: Request): Option<Approval>[] {
   ];
 }
 
-function rememberUnconfined(): void {
+function rememberUnconfined({ allow }: Settings): void {
   saveSetting('user', 'allow', [...(readSettings(userSettingsPath()).allow ?? []), UNCONFINED]);
+  allow.push(UNCONFINED);
 }
 
 /** The user at the terminal. Backing out of a question calls `interrupt`. */
-export function terminalApprover(app: App, interrupt: () => void): Approver {
+export function terminalApprover(app: App, interrupt: () => void, settings: () => Settings): Approver {
   function backOut(signal: AbortSignal): void {
     interrupt();
     signal.throwIfAborted();
@@ -74,7 +76,7 @@ export function terminalApprover(app: App, interrupt: () => void): Approver {
         signal,
       });
       if (answer && 'value' in answer) {
-        if (isUnconfined && answer.value.granted && answer.value.always) rememberUnconfined();
+        if (isUnconfined && answer.value.granted && answer.value.always) rememberUnconfined(settings());
         return answer.value;
       }
       if (answer) app.print(userLines(answer.text, app.size.columns));

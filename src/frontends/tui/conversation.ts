@@ -240,7 +240,11 @@ export class Conversation {
 
   private async open(resume: string | undefined): Promise<Session> {
     const [{ createSession }] = await Promise.all([import('../../app/session.ts'), loadHighlighter()]);
-    const approver = terminalApprover(this.app, () => this.interrupt());
+    const approver = terminalApprover(
+      this.app,
+      () => this.interrupt(),
+      () => this.environment.settings,
+    );
     const options = { ...this.options, approver, conversation: true, lazyModel: true, image: [], resume };
     // Another stored run brings terms of its own.
     const isOtherRun = resume && resume !== this.options.resume;
