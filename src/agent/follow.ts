@@ -1,7 +1,7 @@
 // The model's copy follows the user's checkout in mid-task: after a command has run there, and when the user speaks.
 import { labelOf } from '../checks/choose.ts';
 import type { Checkpoint } from '../checks/step-checks.ts';
-import type { ToolCall } from '../core/events.ts';
+import { isRecord } from '../core/json.ts';
 import { prompt } from '../core/prompts.ts';
 import { listSome } from '../core/text.ts';
 import { describePlace } from '../workspace/git/head.ts';
@@ -11,7 +11,6 @@ import { type Carried, Footing } from './footing.ts';
 import type { LoopHooks } from './hooks.ts';
 import type { Parts } from './parts.ts';
 import type { Run } from './run.ts';
-import { BY_HOST_COMMAND } from './state/receipt.ts';
 import { pendingTask, refOf } from './state/state.ts';
 import type { Task } from './task.ts';
 import type { TaskWorkspace } from './task-workspace.ts';
@@ -94,8 +93,8 @@ function placeOf({ environment: { project } }: Run): string {
   return project.isGit ? ` ${prompt('git-place', { place: describePlace(project) })}` : '';
 }
 
-function asksForHost({ name, arguments: json }: ToolCall): boolean {
-  return name === 'shell' && /"needs"\s*:\s*\[[^\]]*"host"/.test(json);
+function asksForHost({ name, input }: { name: string; input: unknown }): boolean {
+  return name === 'shell' && isRecord(input) && Array.isArray(input.needs) && input.needs.includes('host');
 }
 
 export function followCheckout(parts: Parts<'run' | 'task' | 'profile' | 'workspace'>): LoopHooks {
@@ -116,15 +115,12 @@ export function followCheckout(parts: Parts<'run' | 'task' | 'profile' | 'worksp
   /** Said as a run begins, and again when a later task finds the user elsewhere. */
   function tellPlace(): void {
     const { project } = run.environment;
-    const { told } = run.toolMemory;
     // Unapplied work may have taken the model's git elsewhere.
     if (!project.isGit || pendingTask(task.recorder.state)?.checkpoints.at(-1)?.effects) return;
     const place = describePlace(project);
-    const earlier = [...told].find((key) => key.startsWith('git is '));
-    if (earlier === `git is ${place}`) return;
-    task.tell(earlier ? 'git-place' : 'git-shared', { place });
-    told.delete(earlier ?? '');
-    told.add(`git is ${place}`);
+    if (run.toldPlace === place) return;
+    task.tell(run.toldPlace ? 'git-place' : 'git-shared', { place });
+    run.toldPlace = place;
   }
 
   return {
@@ -134,8 +130,9 @@ export function followCheckout(parts: Parts<'run' | 'task' | 'profile' | 'worksp
     },
     async afterTool(call) {
       const files = asksForHost(call) ? await catchUp() : [];
-      if (files.length)
-        task.record({ type: 'left-behind', items: files.map((path) => ({ path, why: BY_HOST_COMMAND })) });
+      const why = 'changed in your checkout by a command, which undo does not take back';
+      const items = files.map((path) => ({ path, why, inCheckout: true }));
+      if (items.length) task.record({ type: 'left-behind', items });
     },
   };
 }

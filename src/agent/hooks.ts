@@ -19,8 +19,8 @@ export interface LoopHooks {
   beforeRequest?(): Promise<void> | void;
   /** It may throw a `Refusal`, which becomes the call's result. `input` is what the tool would get. */
   beforeTool?(call: ToolCall & { input: unknown }, context: ToolContext): Promise<void> | void;
-  /** Its result is recorded, and the next call has not begun. */
-  afterTool?(call: ToolCall): Promise<void> | void;
+  /** Its result is recorded, and the next call has not begun. `input` is undefined if the tool never ran. */
+  afterTool?(call: ToolCall & { input: unknown }): Promise<void> | void;
   /** The step's files are checkpointed, and its checks have not run yet. */
   afterStep?(step: Step): Promise<void> | void;
   /** The model says that it is done. This is the last chance to change the tree, or to send the work back. */

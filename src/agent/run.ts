@@ -48,6 +48,8 @@ export class Run {
   readonly children = new Set<Run>();
   /** The user has let this run work without confinement. */
   mayRunUnconfined = false;
+  /** Where the model last heard that git is. */
+  toldPlace?: string;
   model?: Model;
   private readonly noticed = new Set<string>();
   private opened?: Promise<Trees>;

@@ -76,6 +76,7 @@ export function rewindConversation(run: Run, to: number): void {
   recorder.record({ type: 'rewound', to });
   run.toolMemory.seen.clear();
   run.toolMemory.told.clear();
+  run.toldPlace = undefined;
   const applied = recorder.state.tasks.slice(to - 1).filter(({ fate }) => fate === 'applied');
   const files = [...new Set(applied.flatMap((task) => receiptOf(run.id, task).files))];
   if (!files.length) return;

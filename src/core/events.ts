@@ -67,6 +67,7 @@ const checkReport = z.object({
 const leftBehind = z.object({
   path: z.string().describe('A folder ends with a slash.'),
   why: z.string(),
+  inCheckout: z.boolean().optional().describe('A command has changed it in the user’s own checkout.'),
 });
 
 const doubt = z.object({

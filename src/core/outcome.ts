@@ -17,3 +17,6 @@ export const NEEDS_ANSWER = 'It needs an answer:';
 export const USAGE_EXIT_CODE = 2;
 
 export type Outcome = keyof typeof exitCodes;
+
+/** Opens the reason of a task whose tree is as it was. */
+export const NOTHING_CHANGED = 'Nothing was changed.';

@@ -20,6 +20,8 @@ export async function act(
   const tools = hooks.tools();
   const toolOf = ({ name }: ToolCall) => tools.find((tool) => tool.name === name) ?? hooks.unlistedTool(name);
 
+  const inputs = new Map<ToolCall, unknown>();
+
   /** Whatever is wrong with a call becomes its result. Only the machine's failure ends the task. */
   async function perform(call: ToolCall): Promise<Omit<EventOf<'tool'>, 'type'>> {
     const { id, name } = call;
@@ -31,6 +33,7 @@ export async function act(
       const args = parseArguments(tool, call.arguments);
       title = tool.title(args);
       await hooks.beforeTool({ ...call, input: args }, context);
+      inputs.set(call, args);
       task.record({ type: 'call', id, name, title });
       return { id, name, title, ...withStoredImages(await tool.run(args, context), run.images) };
     } catch (error) {
@@ -47,7 +50,7 @@ export async function act(
   const firstWrite = calls.findIndex((call) => !toolOf(call)?.readOnly);
   const batch = firstWrite === -1 ? calls : calls.slice(0, Math.max(firstWrite, 1));
   for (const result of await Promise.all(batch.map(perform))) task.record({ type: 'tool', ...result });
-  for (const call of task.signal.aborted ? [] : batch) await hooks.afterTool(call);
+  for (const call of task.signal.aborted ? [] : batch) await hooks.afterTool({ ...call, input: inputs.get(call) });
 }
 
 function parseArguments(tool: Tool, json: string): unknown {

@@ -1,8 +1,10 @@
 // The loop's side of proof: when to ask for a verdict, and what to do with one. `proof/` decides what it is.
+
 import { causedIn, reportOf } from '../../checks/compare.ts';
 import { describeChecks } from '../../checks/describe.ts';
 import { explained } from '../../core/errors.ts';
 import type { EventOf, Receipt } from '../../core/events.ts';
+import { NOTHING_CHANGED } from '../../core/outcome.ts';
 import { prompt } from '../../core/prompts.ts';
 import { listSome } from '../../core/text.ts';
 import { heldGrants } from '../../policy/grants.ts';
@@ -67,7 +69,7 @@ export async function gate(
   if (run.inbox.unheard.length) return void task.record({ type: 'turnback', cause: 'user' });
   await workspace.checkpoint();
   if (profile.mayAnswer && !task.state.worked)
-    return void task.record({ type: 'end', outcome: 'answered', reason: 'Nothing was changed.' });
+    return void task.record({ type: 'end', outcome: 'answered', reason: NOTHING_CHANGED });
 
   workspace.checks.atSteps?.yieldTo(task.head);
   await hooks.beforeFinish();

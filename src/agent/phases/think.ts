@@ -1,3 +1,4 @@
+import { NOTHING_CHANGED } from '../../core/outcome.ts';
 import { ContextOverflow } from '../../model/errors.ts';
 import { estimateTokens } from '../../model/tokens.ts';
 import type { Model, ModelReply } from '../../model/types.ts';
@@ -97,7 +98,7 @@ function onProse({ task, profile }: Parts<'task' | 'profile'>, summary: string):
   if (silences === 1 && !(hasWords && profile.endsInProse)) {
     task.tell(profile.reminder);
   } else if (hasWords && profile.mayAnswer && !worked) {
-    task.record({ type: 'end', outcome: 'answered', reason: 'Nothing was changed.', summary });
+    task.record({ type: 'end', outcome: 'answered', reason: NOTHING_CHANGED, summary });
   } else if (profile.isReadOnly) {
     task.record({ type: 'end', outcome: 'error', reason: 'The model gave two empty replies. Try another model.' });
   } else {

@@ -1,11 +1,10 @@
 import { groupBy } from '../../core/collections.ts';
 import type { LeftBehind, Receipt, ReceiptFindings } from '../../core/events.ts';
+import { NOTHING_CHANGED } from '../../core/outcome.ts';
 import { oneLine, plural } from '../../core/text.ts';
 import { lastCheckpoint, type TaskState } from './state.ts';
 
 const MOST_NAMED_IN_FOLDER = 20;
-
-export const BY_HOST_COMMAND = 'changed in your checkout by a command, which undo does not take back';
 
 export const NO_FINDINGS: ReceiptFindings = {
   provedBy: [],
@@ -57,13 +56,10 @@ export function receiptOf(run: string, task: TaskState): Receipt {
 
 /** The gate sees only what git would track. */
 function withExtras(reason: string, { extras, leftBehind }: TaskState): string {
-  const isElsewhere = extras !== undefined || leftBehind.some(({ why }) => why === BY_HOST_COMMAND);
-  return isElsewhere
-    ? reason.replace(
-        /^Nothing was changed\./,
-        extras ? 'Only what git ignores was changed.' : 'Nothing is left to apply.',
-      )
-    : reason;
+  if (!reason.startsWith(NOTHING_CHANGED)) return reason;
+  if (extras) return reason.replace(NOTHING_CHANGED, 'Only what git ignores was changed.');
+  const isInCheckout = leftBehind.some(({ inCheckout }) => inCheckout);
+  return isInCheckout ? reason.replace(NOTHING_CHANGED, 'Nothing is left to apply.') : reason;
 }
 
 /** What the model gave evidence for, then what it set out to do and gave none for. */

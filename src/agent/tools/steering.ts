@@ -1,7 +1,7 @@
 // The tools with which the model steers its task: it plans, goes back, asks the user, and ends.
 import * as z from 'zod';
 import type { Plan } from '../../core/events.ts';
-import { NEEDS_ANSWER } from '../../core/outcome.ts';
+import { NEEDS_ANSWER, NOTHING_CHANGED } from '../../core/outcome.ts';
 import { prompt } from '../../core/prompts.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { defineTool, Refusal } from '../../tools/tool.ts';
@@ -121,7 +121,7 @@ export const finishTool = ({ task, profile }: Parts<'task' | 'profile'>) =>
           summary,
         });
       } else if (profile.isReadOnly) {
-        task.record({ type: 'end', outcome: 'answered', reason: 'Nothing was changed.', summary });
+        task.record({ type: 'end', outcome: 'answered', reason: NOTHING_CHANGED, summary });
       } else {
         assertInformed(task);
         task.record({ type: 'finish', summary, evidence, implied: false });
