@@ -1,26 +1,18 @@
 // Which of a project's files are worth opening in search of secrets.
-import { readdirSync } from 'node:fs';
 import { extname } from 'node:path';
+import { readableEntries } from '../store/files.ts';
 import { hasSuggestiveName, sieveFor } from './files.ts';
 
 /** More files of one type in one folder are data, not settings. */
 const MOST_ALIKE = 50;
 const CROWDED = 1000;
 
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
-
 /** The files that are listed or may hold a secret, from the root and shallowest first. It opens none of them. */
 export function listCandidates(root: string, skipped: Set<string>, isListed?: (path: string) => boolean): string[] {
   const files: string[] = [];
   const folders = [''];
   for (const folder of folders) {
-    const entries = entriesOf(`${root}/${folder}`);
+    const entries = readableEntries(`${root}/${folder}`);
     const isCandidate = sieveFor(folder, entries.length > CROWDED);
     for (const entry of entries) {
       const { name } = entry;

@@ -4,6 +4,7 @@ import {
   closeSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readFileSync,
   readSync,
   renameSync,
@@ -40,6 +41,15 @@ export function replaceFile(file: string, content: string | Uint8Array, mode?: n
 export function writePrivateFile(file: string, content: string | Uint8Array): void {
   makePrivateDir(path.dirname(file));
   replaceFile(file, content, 0o600);
+}
+
+/** A folder that cannot be read counts as empty, as it does for git. */
+export function readableEntries(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
 }
 
 export function readStart(file: string, mostBytes: number): Buffer {

@@ -1,9 +1,9 @@
 // What is stored of a checkout goes by its path. When its folder is renamed or moved, that follows.
-import { existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../core/errors.ts';
 import { isRecord, parseJson } from '../core/json.ts';
-import { isDiskFull, readStart, readTextIfPresent, writePrivateFile } from './files.ts';
+import { isDiskFull, readableEntries, readStart, readTextIfPresent, writePrivateFile } from './files.ts';
 import { isLocked } from './lock.ts';
 import { projectDir, projectsDir } from './paths.ts';
 
@@ -14,14 +14,6 @@ const LONGEST_HEADER = 8192;
 function identityOf(root: string): string | undefined {
   const { dev, ino, birthtimeNs } = statSync(root, { bigint: true });
   return birthtimeNs ? `${dev}:${ino}:${birthtimeNs}` : undefined;
-}
-
-function entriesOf(dir: string): string[] {
-  try {
-    return readdirSync(dir);
-  } catch {
-    return [];
-  }
 }
 
 function fieldOf(json: string | undefined, name: string): string | undefined {
@@ -42,9 +34,9 @@ interface Stored {
 
 /** Every checkout that has runs. A marker is younger than the first release, whose journals name their root. */
 export function* storedCheckouts(): Generator<Stored> {
-  for (const name of entriesOf(projectsDir())) {
+  for (const { name } of readableEntries(projectsDir())) {
     const dir = path.join(projectsDir(), name);
-    const runs = entriesOf(path.join(dir, 'runs'));
+    const runs = readableEntries(path.join(dir, 'runs')).map((entry) => entry.name);
     if (!runs[0]) continue;
     const marker = readTextIfPresent(path.join(dir, MARKER));
     const root = fieldOf(marker ?? headerOf(path.join(dir, 'runs', runs[0], 'journal.jsonl')), 'root');

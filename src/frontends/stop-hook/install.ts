@@ -4,17 +4,17 @@ import path from 'node:path';
 import { findNodeAtLocation, getNodeValue, type Node } from 'jsonc-parser';
 import { assetPath } from '../../core/assets.ts';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
-import { shellQuote } from '../../core/text.ts';
 import { encodedLike } from '../../core/utf16.ts';
 import { isWithin } from '../../sandbox/paths.ts';
 import { readCache, writeCache } from '../../store/disk-cache.ts';
 import { replaceFile } from '../../store/files.ts';
+import { withItem, withoutItem } from '../../store/json-edit.ts';
 import { projectDir } from '../../store/paths.ts';
 import { parseObject, readSettingsText } from '../../store/settings/file.ts';
+import { launcherScript } from '../../workspace/hook/scripts.ts';
 import { commonDir } from '../../workspace/snapshot/scan.ts';
 import type { Project } from '../../workspace/types.ts';
 import { HOSTS, type Host, type HostName, type Moment, SECONDS } from './hosts.ts';
-import { withItem, withoutItem } from './json-edit.ts';
 
 /** In git's own folder, so that the settings name no path of this machine. */
 const LAUNCHERS = 'belay-agents';
@@ -30,21 +30,12 @@ function commandFor(name: HostName): string {
   return `sh -c '${back}belay=${own}; [ -x "$belay" ] || belay=$(command -v belay) || exit 0; "$belay" verify --hook ${name} || exit 1'`;
 }
 
-/** An editor may start hooks with a PATH that has neither node nor the project's tools. */
-function launcherScript(): string {
-  return `#!/bin/sh
-# Written by \`belay hook install --agent\`: starts Belay as it was found then.
-node=${shellQuote(process.execPath)}
-belay=${shellQuote(assetPath('bin', 'belay.js'))}
-path=${shellQuote(process.env.PATH ?? '')}
-if command -v node >/dev/null; then PATH=$PATH:$path; else PATH=$path:$PATH; fi
-[ -x "$node" ] || node=node
-[ -f "$belay" ] && exec "$node" "$belay" "$@"
-command -v belay >/dev/null && exec belay "$@"
-echo "Belay is no longer at $belay, so this work is unproved. Run \\\`belay hook install --agent \${0##*/}\\\` again." >&2
-exit 1
-`;
-}
+const LAUNCHER_WORDS = {
+  writer: 'belay hook install --agent',
+  ifGone: `, so this work is unproved. Run \\\`belay hook install --agent \${0##*/}\\\` again.`,
+};
+
+const jsonOf = (value: unknown) => (unit: string) => JSON.stringify(value, null, unit);
 
 function objectIn(file: string, text: string): Node {
   const tree = parseObject(file, text);
@@ -84,7 +75,7 @@ export function withBelay(file: string, stored: string, name: HostName): string 
     const parent = findNodeAtLocation(objectIn(file, text), at) as Node;
     const node = findNodeAtLocation(parent, [key]);
     if (!node) {
-      text = withItem(text, parent, initial, key);
+      text = withItem(text, parent, jsonOf(initial), key);
       return ensure(at, key, initial);
     }
     const [form, example] = Array.isArray(initial) ? ['array', 'a list'] : ['object', 'an object'];
@@ -95,7 +86,7 @@ export function withBelay(file: string, stored: string, name: HostName): string 
   ensure([], 'hooks', {});
   for (const [moment, event] of Object.entries(host.events)) {
     const list = ensure(['hooks'], event, []);
-    text = withItem(text, list, host.entry(commandFor(name), SECONDS[moment as Moment]));
+    text = withItem(text, list, jsonOf(host.entry(commandFor(name), SECONDS[moment as Moment])));
   }
   return text;
 }
@@ -162,7 +153,7 @@ export function installStopHook(project: Project, name: HostName): string {
   const after = withBelay(settings.file, before ?? '', name);
   const launcher = launcherOf(project, name);
   mkdirSync(path.dirname(launcher), { recursive: true });
-  replaceFile(launcher, launcherScript(), 0o755);
+  replaceFile(launcher, launcherScript(assetPath('bin', 'belay.js'), LAUNCHER_WORDS), 0o755);
   writeCache(recordOf(project, name), { before, after } satisfies Installation);
   if (after !== settings.text) settings.save(after);
   return settings.file;

@@ -1,42 +1,13 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { applyEdits, createScanner, type Edit, type Node, parseTree } from 'jsonc-parser';
+import { parseTree } from 'jsonc-parser';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
 import { makePrivateDir, replaceFile } from '../files.ts';
+import { withItem, withoutItem, withValue } from '../json-edit.ts';
 import { parseSettings, projectSettingsPath, readSettings, readSettingsText, userSettingsPath } from './file.ts';
 import type { SettingsFile } from './schema.ts';
 import { grantTrust, sensitiveKeysOf, trustOf } from './trust.ts';
-
-// jsonc-parser's own `modify` deletes the comments beside a key that it removes, and moves or reformats others.
-const endOf = (node: Node) => node.offset + node.length;
-
-/** Where the comma after an entry is, if it has one. */
-function commaAfter(text: string, entry: Node): number | undefined {
-  const scanner = createScanner(text, true);
-  scanner.setPosition(endOf(entry));
-  scanner.scan();
-  return text[scanner.getTokenOffset()] === ',' ? scanner.getTokenOffset() : undefined;
-}
-
-function removal(text: string, entry: Node): Edit[] {
-  const lineStart = text.lastIndexOf('\n', entry.offset) + 1;
-  const rest = text.slice(endOf(entry)).match(/^,?[ \t]*\r?\n/)?.[0];
-  const comma = commaAfter(text, entry);
-  const hasOwnLine = rest !== undefined && !text.slice(lineStart, entry.offset).trim();
-  const [start, end] = hasOwnLine ? [lineStart, endOf(entry) + rest.length] : [entry.offset, endOf(entry)];
-  const edits = [{ offset: start, length: end - start, content: '' }];
-  return comma !== undefined && comma >= end ? [...edits, { offset: comma, length: 1, content: '' }] : edits;
-}
-
-function addition(text: string, object: Node, line: string, eol: string): Edit[] {
-  const last = object.children?.at(-1);
-  const hasTrailingComma = last && commaAfter(text, last) !== undefined;
-  const close = endOf(object) - 1;
-  const offset = text.slice(0, close).trimEnd().length;
-  const edit = { offset, length: close - offset, content: `${eol}${line}${hasTrailingComma ? ',' : ''}${eol}` };
-  return last && !hasTrailingComma ? [{ offset: endOf(last), length: 0, content: ',' }, edit] : [edit];
-}
 
 /** With `notes`, each item of a list gets a comment above it, and its own lists stay on one line. */
 function toJson(value: unknown, indent: string, notes?: string[]): string {
@@ -54,13 +25,10 @@ export function withSetting(text: string, key: string, value: unknown, notes?: s
   if (!object) return withSetting(`${text.trimEnd()}${eol}{}${eol}`.trimStart(), key, value, notes);
 
   const entry = object.children?.find((child) => child.children?.[0]?.value === key);
-  if (value === undefined) return entry ? applyEdits(text, removal(text, entry)) : text;
-
-  const indent = text.match(/^[ \t]+(?=")/m)?.[0] ?? '  ';
-  const json = toJson(value, indent, notes).replaceAll('\n', eol + indent);
+  if (value === undefined) return entry ? withoutItem(text, entry) : text;
+  const json = (unit: string) => toJson(value, unit, notes);
   const old = entry?.children?.[1];
-  if (old) return applyEdits(text, [{ offset: old.offset, length: old.length, content: json }]);
-  return applyEdits(text, addition(text, object, `${indent}"${key}": ${json}`, eol));
+  return old ? withValue(text, old, json) : withItem(text, object, json, key);
 }
 
 /** Sets one key, or with `undefined` removes it. The file keeps its comments, line ends and byte order mark, in UTF-8. */

@@ -3,7 +3,8 @@
 import { accessSync, constants, existsSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { look } from '../disk.ts';
-import { type Git, launch, line, userEnvironment, userGit } from '../git/git.ts';
+import { type Git, line, userGit } from '../git/git.ts';
+import { hooksDir } from '../git/hooks-dir.ts';
 import { exactPattern, type Name, onDisk, patternFile, records, withoutSlash } from '../git/names.ts';
 import { commonDir, outerExcludes } from '../snapshot/scan.ts';
 import { readSettings, type Settings } from '../state/read.ts';
@@ -18,14 +19,6 @@ const SHARED_FOLDERS = ['lfs', 'git-crypt', 'crypt'];
 /** These describe the user's own `.git`. What it includes is in the list already. */
 const OWN_SETTING =
   /^(core\.(worktree|bare|sparse.*|fsmonitor|splitindex)|index\..*|extensions\..*|include(if\..*)?\.path)$/;
-
-async function hooksDir({ root }: Project): Promise<string> {
-  // `userGit` switches hooks off.
-  return path.resolve(
-    root,
-    await line(launch('git', ['rev-parse', '--git-path', 'hooks'], { cwd: root, env: userEnvironment() })),
-  );
-}
 
 function isExecutable(file: string): boolean {
   try {

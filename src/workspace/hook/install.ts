@@ -5,6 +5,7 @@ import { shellQuote } from '../../core/text.ts';
 import { isWithin, realPathOf } from '../../sandbox/paths.ts';
 import { replaceFile } from '../../store/files.ts';
 import { launch, line, unlessRefused, userEnvironment } from '../git/git.ts';
+import { hooksDir } from '../git/hooks-dir.ts';
 import { readableEntries } from '../project.ts';
 import { commonDir } from '../snapshot/scan.ts';
 import type { Project } from '../types.ts';
@@ -45,8 +46,8 @@ function homeOf(project: Project): string {
   return path.join(commonDir(project), 'belay');
 }
 
-async function hooksDir(project: Project): Promise<string> {
-  const dir = path.resolve(project.root, await git(project, 'rev-parse', '--git-path', 'hooks'));
+async function realHooksDir(project: Project): Promise<string> {
+  const dir = await hooksDir(project);
   return realPathOf(dir) ?? dir;
 }
 
@@ -126,7 +127,7 @@ async function stopForwarding(project: Project): Promise<void> {
 export async function installHook(project: Project, launcher: string, apply: boolean): Promise<InstalledHook> {
   const home = homeOf(project);
   await stopForwarding(project);
-  const dir = await hooksDir(project);
+  const dir = await realHooksDir(project);
   const isOwn = [project.root, path.dirname(home)].some((folder) => isWithin(dir, folder));
   const place = isOwn ? placeIn(dir) : { file: path.join(await forwardTo(project, dir), 'pre-commit'), shared: dir };
   if (!hasHandOver(read(place.file))) {
@@ -144,7 +145,7 @@ export async function uninstallHook(project: Project): Promise<boolean> {
   await stopForwarding(project);
   if (!existsSync(home)) return false;
   // A hook manager that came later may have moved the script, or sent git to another folder.
-  const dirs = [await hooksDir(project), path.join(home, '../hooks')];
+  const dirs = [await realHooksDir(project), path.join(home, '../hooks')];
   const files = dirs.flatMap((dir) => [
     placeIn(dir).file,
     ...['', '.old'].map((end) => path.join(dir, `pre-commit${end}`)),

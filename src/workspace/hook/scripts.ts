@@ -9,18 +9,33 @@ export const USUAL_HOOKS =
     ' ',
   );
 
-/** This machine's Belay. A graphical git client starts hooks with a PATH that has neither node nor npm. */
-export function launcherScript(launcher: string): string {
+interface LauncherWords {
+  /** The command that writes it. */
+  writer: string;
+  /** Shell text that follows "Belay is no longer at <path>". */
+  ifGone: string;
+  /** Variables that Belay gets, each followed by a space. */
+  variables?: string;
+}
+
+const FOR_GIT: LauncherWords = {
+  writer: 'belay hook install',
+  ifGone: `. Run \\\`belay hook install\\\` again, or delete \${0%/*}/pre-commit to switch it off.`,
+  variables: 'BELAY_LAUNCHER=$0 ',
+};
+
+/** This machine's Belay. A graphical git client or an editor starts hooks with a PATH that has neither node nor npm. */
+export function launcherScript(launcher: string, { writer, ifGone, variables = '' } = FOR_GIT): string {
   return `#!/bin/sh
-# Written by \`belay hook install\`: starts Belay as it was found then.
+# Written by \`${writer}\`: starts Belay as it was found then.
 node=${shellQuote(process.execPath)}
 belay=${shellQuote(launcher)}
 path=${shellQuote(process.env.PATH ?? '')}
 if command -v node >/dev/null; then PATH=$PATH:$path; else PATH=$path:$PATH; fi
 [ -x "$node" ] || node=node
-[ -f "$belay" ] && BELAY_LAUNCHER=$0 exec "$node" "$belay" "$@"
+[ -f "$belay" ] && ${variables}exec "$node" "$belay" "$@"
 command -v belay >/dev/null && exec belay "$@"
-echo "Belay is no longer at $belay. Run \\\`belay hook install\\\` again, or delete \${0%/*}/pre-commit to switch it off." >&2
+echo "Belay is no longer at $belay${ifGone}" >&2
 exit 1
 `;
 }

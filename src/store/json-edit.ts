@@ -1,4 +1,5 @@
-// Adds to and removes from another program's JSON, and leaves every other byte alone: comments, layout and line ends.
+// Adds to and removes from JSON that a person keeps, and leaves every other byte alone: comments, layout and line ends.
+// jsonc-parser's own `modify` deletes the comments beside a key that it removes, and moves or reformats others.
 import { createScanner, type Node } from 'jsonc-parser';
 
 const endOf = (node: Node) => node.offset + node.length;
@@ -19,14 +20,28 @@ function depthOf({ parent }: Node): number {
   return parent ? depthOf(parent) + Number(parent.type !== 'property') : 0;
 }
 
+/** Writes a value, given the text's unit of indentation. */
+type Json = (unit: string) => string;
+
+function unitOf(text: string): string {
+  return text.match(/^[ \t]+(?=")/m)?.[0] ?? '  ';
+}
+
+/** A line break, and the indentation of a line at this depth. */
+function breakAt(text: string, depth: number): string {
+  return `${text.includes('\r\n') ? '\r\n' : '\n'}${unitOf(text).repeat(depth)}`;
+}
+
+export function withValue(text: string, old: Node, json: Json): string {
+  const value = json(unitOf(text)).replaceAll('\n', breakAt(text, depthOf(old)));
+  return text.slice(0, old.offset) + value + text.slice(endOf(old));
+}
+
 /** The text with one more item in a list or, with a `key`, in an object. */
-export function withItem(text: string, container: Node, value: unknown, key?: string): string {
-  const unit = text.match(/^[ \t]+(?=")/m)?.[0] ?? '  ';
-  const outer = `${text.includes('\r\n') ? '\r\n' : '\n'}${unit.repeat(depthOf(container))}`;
-  const item = `\n${key ? `${JSON.stringify(key)}: ` : ''}${JSON.stringify(value, null, unit)}`.replaceAll(
-    '\n',
-    outer + unit,
-  );
+export function withItem(text: string, container: Node, json: Json, key?: string): string {
+  const unit = unitOf(text);
+  const outer = breakAt(text, depthOf(container));
+  const item = `\n${key ? `${JSON.stringify(key)}: ` : ''}${json(unit)}`.replaceAll('\n', outer + unit);
   const last = container.children?.at(-1);
   const close = endOf(container) - 1;
   const before = text.slice(0, close).trimEnd();
