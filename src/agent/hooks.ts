@@ -4,7 +4,7 @@ import type { Receipt, ToolCall } from '../core/events.ts';
 import type { Verdict } from '../proof/types.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
 
-export interface Step {
+export interface EndedStep {
   /** Undefined if the step changed no file. */
   checkpoint?: Checkpoint;
   /** The names of the tools that it called. */
@@ -22,7 +22,7 @@ export interface LoopHooks {
   /** Its result is recorded, and the next call has not begun. `input` is undefined if the tool never ran. */
   afterTool?(call: ToolCall & { input: unknown }): Promise<void> | void;
   /** The step's files are checkpointed, and its checks have not run yet. */
-  afterStep?(step: Step): Promise<void> | void;
+  afterStep?(step: EndedStep): Promise<void> | void;
   /** The model says that it is done. This is the last chance to change the tree, or to send the work back. */
   beforeFinish?(): Promise<void> | void;
   /** Gives the verdict or a lower one, or nothing if it has started work that the verdict must wait for. */

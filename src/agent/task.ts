@@ -119,7 +119,7 @@ export class Task {
   /** Takes back a claim of "done" that the model made before it could know what this step came to. */
   reconsider(): void {
     if (!this.state.claim) return;
-    this.record({ type: 'turnback', cause: 'user' });
+    this.record({ type: 'turnback', cause: 'user', by: 'step' });
     this.tell('finish-early');
   }
 }

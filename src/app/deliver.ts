@@ -24,12 +24,6 @@ export function changeOf(run: string, task: TaskState): TaskChange {
   return { run, task: task.number, base: task.base, commit: head.commit, staged: task.staged, effects: head.effects };
 }
 
-/** The task's edits as a diff takes them: without what its switches and merges have brought. */
-export function editsOf(run: string, task: TaskState): { base: string; commit: string } {
-  const { base, commit, effects } = changeOf(run, task);
-  return { base: effects?.origin ?? base, commit };
-}
-
 /** What `apply` does unless told otherwise. What the user has had applied once, they have agreed to. */
 export function applyOptionsFor(task: TaskState, given: ApplyOptions = {}): ApplyOptions {
   const head = lastCheckpoint(task);

@@ -6,7 +6,14 @@ import { Stop } from '../agent/task.ts';
 import type { Challenge, Receipt } from '../core/events.ts';
 import type { Verdict } from '../proof/types.ts';
 import { quoted } from '../team/brief.ts';
-import { briefOf, challengerProfile, factsOf, NO_VERDICT, type Subject, verdictTool } from '../team/challenger.ts';
+import {
+  briefOf,
+  type ChallengedChange,
+  challengerProfile,
+  factsOf,
+  NO_VERDICT,
+  verdictTool,
+} from '../team/challenger.ts';
 import type { Snapshot } from '../workspace/types.ts';
 import type { SessionEnvironment } from './environment.ts';
 
@@ -30,7 +37,7 @@ interface Review extends Pick<Receipt, 'run' | 'steps' | 'usage'> {
 
 export async function challengeAlone(
   environment: SessionEnvironment,
-  subject: Subject & Snapshot,
+  subject: ChallengedChange & Snapshot,
   { task: text, verdict, onProgress }: { task: string; verdict: Verdict; onProgress(text: string): void },
 ): Promise<Review> {
   const { signal } = subject.baseline;

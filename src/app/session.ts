@@ -27,8 +27,9 @@ import { cancelMembers } from '../team/roster.ts';
 import { team } from '../team/team.ts';
 import type { McpServer } from '../tools/mcp/server.ts';
 import type { ApplyOptions } from '../workspace/apply/apply.ts';
+import { editsOf } from '../workspace/edits.ts';
 import { checkNow, lastUndone, rewind, rewindConversation, runUsersCommand } from './between-tasks.ts';
-import { applyTask, commitTask, deliveringFrom, delivery, editsOf, type Undone, undoTask } from './deliver.ts';
+import { applyTask, changeOf, commitTask, deliveringFrom, delivery, type Undone, undoTask } from './deliver.ts';
 import { openEnvironment, type SessionEnvironment } from './environment.ts';
 import type { SessionOptions } from './options.ts';
 
@@ -236,7 +237,7 @@ export class Session {
   async patch(): Promise<string> {
     const task = pendingTask(this.state);
     if (!task) return '';
-    const { base, commit } = editsOf(this.run.id, task);
+    const { base, commit } = editsOf(changeOf(this.run.id, task));
     const { workspace } = await this.run.open();
     return (await workspace.history.patch(base, commit)).toString();
   }

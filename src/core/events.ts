@@ -341,6 +341,10 @@ export const runEvent = z.discriminatedUnion('type', [
   }),
   event('turnback', 'The gate sent the work back.', {
     cause: z.enum(['owed', 'inherited', 'concerns', 'review', 'user']),
+    by: z
+      .enum(['hook', 'step'])
+      .optional()
+      .describe('With the cause `user`: it was not the user, but their hook, or what the last step came to.'),
     requests: strings.optional().describe('What would settle the concerns.'),
   }),
   event('assign', 'Work was given to a member of the team.', {

@@ -28,7 +28,7 @@ const LONGEST = { diff: 60_000, claim: 4000, receipt: 4000, objection: 800 };
 export const NO_VERDICT = 'The challenger gave no verdict. Try another model with --reviewer-model.';
 
 /** What is challenged: a commit, against its base, under the project's checks. */
-export interface Subject {
+export interface ChallengedChange {
   baseline: Baseline;
   checks: Check[];
   commit: string;
@@ -60,7 +60,7 @@ export function factsOf({ outcome, reason, evidence }: Verdict): string {
 }
 
 export async function briefOf(
-  { baseline, checks, commit }: Subject,
+  { baseline, checks, commit }: ChallengedChange,
   words: { rules: string; facts: string; claim: string },
 ): Promise<string> {
   const { history } = baseline.checker.workspace;
@@ -99,7 +99,7 @@ export function challengerProfile(task: TaskState): Profile {
 }
 
 /** Runs the challenger's tests. Files whose tests all pass are no objection, and are left out. */
-async function challengeOf({ baseline, checks, commit: parent }: Subject, commit: string, files: string[]) {
+async function challengeOf({ baseline, checks, commit: parent }: ChallengedChange, commit: string, files: string[]) {
   const { passing, failing } = await tryTests(baseline, checks, parent, { commit, files, parent });
   const passed = files.filter(
     (file) => passing.some((test) => test.file === file) && !failing.some((test) => test.file === file),
@@ -118,7 +118,7 @@ async function challengeOf({ baseline, checks, commit: parent }: Subject, commit
 }
 
 /** The challenger's way to finish. */
-export function verdictTool(subject: () => Promise<Subject>): Feature {
+export function verdictTool(subject: () => Promise<ChallengedChange>): Feature {
   return ({ task, workspace }) => {
     /** It hears of each slip once, and then its verdict stands as it is. */
     function refuseOnce(message: string): void {

@@ -10,11 +10,11 @@ import type { Verdict } from '../proof/types.ts';
 import { bulleted, quoted, usersImages, usersRules } from './brief.ts';
 import {
   briefOf,
+  type ChallengedChange,
   challengerProfile,
   factsOf,
   isWorthReviewing,
   NO_VERDICT,
-  type Subject,
   verdictTool,
   withObjections,
 } from './challenger.ts';
@@ -46,7 +46,7 @@ export function withReview(
   return isDue ? void addMember(run, 'reviewer', factsOf(verdict)) : withObjections(verdict, objections);
 }
 
-async function subjectOf({ task, workspace }: Lead): Promise<Subject> {
+async function subjectOf({ task, workspace }: Lead): Promise<ChallengedChange> {
   const { baseline, at } = (await workspace).checks;
   return { baseline, checks: await at(task.head), commit: task.head.commit };
 }

@@ -53,6 +53,7 @@ test('a refusal that stands is the outcome, and an untrusted project’s hook do
   const trusted = await project.run(replies, ['run', 'Go', '--trust', '--apply']);
   expect(trusted.receipt).toMatchObject({ outcome: 'blocked', applied: false, awaitsApproval: false, steps: 5 });
   expect(trusted.receipt.reason).toContain('No changelog.');
+  expect(trusted.eventsOf('turnback').map(({ by }) => by)).toEqual(['hook', 'hook', 'hook']);
   const untrusted = await project.run(replies);
   expect([untrusted.receipt.steps, untrusted.stderr]).toEqual([2, expect.stringContaining('Ignored hooks')]);
 });

@@ -93,7 +93,7 @@ export function userHooks({
       standing = refusal;
       if (!refusal || turnbacks++ >= MOST_TURNBACKS) return;
       task.notify(`A hook sends the work back: ${oneLine(refusal, 300)}`);
-      task.record({ type: 'turnback', cause: 'user' });
+      task.record({ type: 'turnback', cause: 'user', by: 'hook' });
       task.tell('hook-refused-finish', { text: refusal });
     },
 

@@ -33,7 +33,7 @@ export class McpServer {
   private opening?: Promise<Link>;
   private isClosed = false;
   private readonly redactor: Redactor;
-  private readonly memos: DiskCache<McpTool[]>;
+  private readonly cache: DiskCache<McpTool[]>;
 
   constructor(
     readonly name: string,
@@ -42,12 +42,12 @@ export class McpServer {
     private readonly host: Host,
   ) {
     this.redactor = host.secrets.redactor;
-    this.memos = new DiskCache(path.join(projectDir(host.project.root), 'mcp', `${prefix}.json`));
+    this.cache = new DiskCache(path.join(projectDir(host.project.root), 'mcp', `${prefix}.json`));
   }
 
   /** Until the server answers, what it listed last time: so a first request need not wait. Less those denied. */
   get tools(): McpTool[] | undefined {
-    this.known ??= this.memos.get(this.setting);
+    this.known ??= this.cache.get(this.setting);
     return this.known?.filter(({ name, own }) => !this.ruleAgainst(name, own));
   }
 
@@ -131,7 +131,7 @@ export class McpServer {
         typeof value === 'string' ? this.redactor.redact(value) : value,
       ),
     }));
-    this.memos.set(this.setting, this.known);
+    this.cache.set(this.setting, this.known);
   }
 
   private ruleAgainst(name: string, own: string): string | undefined {

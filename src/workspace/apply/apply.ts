@@ -13,7 +13,7 @@ import { adoptRun, ensureStore, rawGit } from '../git/store.ts';
 import { differsFromCheckout } from '../snapshot/drift.ts';
 import { type CheckoutState, headOf, isSameState, saveState, tipsOf } from '../state/state.ts';
 import type { Applied, Project, TaskChange } from '../types.ts';
-import { foldersAbove, isDone, type Step } from './checkout-files.ts';
+import { type FileStep, foldersAbove, isDone } from './checkout-files.ts';
 import { type GitOptions, type GitPlan, prepareGit, withGitsChanges } from './git-plan.ts';
 import { usersHooks } from './hook-checkout.ts';
 import { ignoredSteps } from './ignored.ts';
@@ -67,7 +67,7 @@ export function stoppedEarly(signal: AbortSignal | undefined) {
 }
 
 /** What an apply that was left half done had written. The next one carries it, so that `undo` takes out the whole. */
-function inheritedSteps(project: Project, change: TaskChange, own: Step[]): Step[] {
+function inheritedSteps(project: Project, change: TaskChange, own: FileStep[]): FileStep[] {
   const names = new Set(own.map(({ name }) => name));
   return allSteps(readAbandoned(project, change)).filter((step) => !names.has(step.name) && isDone(project, step));
 }

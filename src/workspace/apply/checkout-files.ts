@@ -10,17 +10,17 @@ import { type Name, onDisk, parentsOf, toName, toText } from '../git/names.ts';
 import type { Project } from '../types.ts';
 
 /** A file of the user's. Without `permissions` it is new, and gets what their umask gives. */
-export interface Version extends Entry {
+export interface FileVersion extends Entry {
   permissions?: number;
   /** When it was last changed, in milliseconds. Without it, the file gets the time of writing. */
   modified?: number;
 }
 
 /** One path's part in an apply or an undo. */
-export interface Step {
+export interface FileStep {
   name: Name;
-  before?: Version;
-  after?: Version;
+  before?: FileVersion;
+  after?: FileVersion;
 }
 
 /** The permissions of the folders above a set of paths. */
@@ -38,7 +38,7 @@ function contentOf(file: Buffer, stats: Stats): Buffer {
 }
 
 /** The file at a name now. With `backup`, a copy of it is kept there. */
-export function versionOnDisk(project: Project, name: Name, backup?: Blobs): Version | undefined {
+export function versionOnDisk(project: Project, name: Name, backup?: Blobs): FileVersion | undefined {
   const stats = look(project.root, name);
   if (!isStorable(stats)) return undefined;
   const content = contentOf(onDisk(project.root, name), stats);
@@ -55,12 +55,12 @@ export function foldersAbove(project: Project, names: Name[]): Folders {
   });
 }
 
-export function isDone(project: Project, { name, after }: Step): boolean {
+export function isDone(project: Project, { name, after }: FileStep): boolean {
   return isSame(versionOnDisk(project, name), after);
 }
 
 /** Removals come first, since a file may take the place of a folder. */
-export function inWritingOrder(steps: Step[]): Step[] {
+export function inWritingOrder(steps: FileStep[]): FileStep[] {
   return steps.toSorted((a, b) => Number(Boolean(a.after)) - Number(Boolean(b.after)));
 }
 
@@ -68,7 +68,7 @@ function beside(name: Name, other: Name): Name {
   return path.posix.join(path.posix.dirname(name), other);
 }
 
-export function removeDrafts(project: Project, steps: Step[]): void {
+export function removeDrafts(project: Project, steps: FileStep[]): void {
   for (const draft of new Set(steps.map(({ name }) => beside(name, DRAFT_FOLDER)))) {
     if (look(project.root, draft)) fs.rmSync(onDisk(project.root, draft), { recursive: true });
   }
@@ -98,7 +98,7 @@ function removeEmptyFolders(project: Project, name: Name, kept: Map<Name, number
 }
 
 /** The file takes its name in one move, so it is never seen half written. */
-function writeVersion(project: Project, name: Name, version: Version, content: Buffer): void {
+function writeVersion(project: Project, name: Name, version: FileVersion, content: Buffer): void {
   const folder = onDisk(project.root, beside(name, DRAFT_FOLDER));
   const draft = onDisk(project.root, beside(name, DRAFT_FILE));
   fs.mkdirSync(folder);
@@ -124,7 +124,7 @@ interface Writing {
 }
 
 /** Does the steps that are not yet done, so it may be repeated. Each file is compared just before it is written. */
-export function carryOut(project: Project, steps: Step[], { blobs, folders }: Writing): void {
+export function carryOut(project: Project, steps: FileStep[], { blobs, folders }: Writing): void {
   const known = new Map(folders);
   removeDrafts(project, steps);
   for (const { name, before, after } of inWritingOrder(steps)) {
@@ -145,15 +145,15 @@ export function carryOut(project: Project, steps: Step[], { blobs, folders }: Wr
 }
 
 /** All at once, after the writes: one flush before each rename would make a large apply crawl. */
-export function flushWritten({ root }: Project, steps: Step[]): Promise<void> {
+export function flushWritten({ root }: Project, steps: FileStep[]): Promise<void> {
   const names = new Set(steps.flatMap(({ name }) => [name, ...parentsOf(name)]));
   return flush([root, ...Array.from(names, (name) => onDisk(root, name))]);
 }
 
 /** Takes back the steps that were done. A file that the user has edited since stays as it is. */
-export function takeBack(project: Project, steps: Step[], writing: Writing): void {
+export function takeBack(project: Project, steps: FileStep[], writing: Writing): void {
   const emptyId = blobId(project, Buffer.alloc(0));
-  const reversed = steps.map(({ name, before, after }): Step => {
+  const reversed = steps.map(({ name, before, after }): FileStep => {
     const current = versionOnDisk(project, name);
     // A power cut can leave a written file with its name, and without its content.
     const isWritten = isSame(current, after) || (after && current?.id === emptyId);

@@ -6,6 +6,7 @@ import { cpSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { ConflictError, messageOf, ServiceError, UsageError } from '../../core/errors.ts';
 import { listSome, printable } from '../../core/text.ts';
+import { editsOf } from '../edits.ts';
 import { type Difference, differences, reversed } from '../git/entries.ts';
 import { line, SignalError, unlessRefused, userGit } from '../git/git.ts';
 import { assertNoStoppedOperation, type Head, isSamePlace, readHead } from '../git/head.ts';
@@ -18,7 +19,7 @@ import { isSameState, loadState } from '../state/state.ts';
 import type { Applied, Project, TaskChange } from '../types.ts';
 import { type ApplyOptions, applyChange, isApplied, revertedFiles, stoppedEarly } from './apply.ts';
 import { hookedMessage, hookRunner, isSet, porcelain } from './porcelain.ts';
-import { assertRepository, editsOf, onTopOfHead } from './publish.ts';
+import { assertRepository, onTopOfHead } from './publish.ts';
 import { mergeIntoIndex } from './staging.ts';
 import { withCommitLock, withWriteLock } from './write-lock.ts';
 

@@ -7,7 +7,7 @@ import { look, walk } from '../disk.ts';
 import type { Blobs } from '../git/blobs.ts';
 import { toText } from '../git/names.ts';
 import type { IgnoredFile, Project, TaskChange } from '../types.ts';
-import { type Step, versionOnDisk } from './checkout-files.ts';
+import { type FileStep, versionOnDisk } from './checkout-files.ts';
 
 type Task = Pick<TaskChange, 'run' | 'task'>;
 
@@ -29,7 +29,7 @@ export function keepIgnored(project: Project, task: Task, files: IgnoredFile[], 
 }
 
 /** One that the user has made meanwhile stays theirs. */
-export function ignoredSteps(project: Project, task: Task, blobs: Blobs): Step[] {
+export function ignoredSteps(project: Project, task: Task, blobs: Blobs): FileStep[] {
   const root = keptDir(project, task);
   const names = Array.from(walk(root, ''), ([name]) => name).filter((name) => !look(project.root, name));
   return names.map((name) => ({ name, after: versionOnDisk({ ...project, root }, name, blobs) }));

@@ -6,14 +6,14 @@ import { type Blobs, CONFLICT } from '../git/blobs.ts';
 import { EXECUTABLE, isRegular, isSame, SUBMODULE } from '../git/entries.ts';
 import { type Name, toText } from '../git/names.ts';
 import type { Project } from '../types.ts';
-import { type Step, type Version, versionOnDisk } from './checkout-files.ts';
+import { type FileStep, type FileVersion, versionOnDisk } from './checkout-files.ts';
 
 /** Also as macOS reads a name: in any case, and with the characters that it skips. */
 function isForbiddenPart(part: string): boolean {
   return ['', '.', '..', '.git'].includes(part.replace(/\p{Cf}/gu, '').toLowerCase());
 }
 
-function assertWritable({ name, before, after }: Step): void {
+function assertWritable({ name, before, after }: FileStep): void {
   if (toText(name).split('/').some(isForbiddenPart) || [before?.mode, after?.mode].includes(SUBMODULE)) {
     throw new ServiceError(`This change touches ${printable(toText(name))}, which is git's own. Nothing was written.`);
   }
@@ -33,7 +33,7 @@ function isInTheWay(root: string, name: Name, removed: Set<Name>): boolean {
 }
 
 /** The user's permissions stay, but for the right to run the file, which goes to whoever may read it. */
-function permissionsFor(merged: Version, current: Version | undefined, wanted: Step): number | undefined {
+function permissionsFor(merged: FileVersion, current: FileVersion | undefined, wanted: FileStep): number | undefined {
   if (!isRegular(merged)) return undefined;
   if (current?.permissions !== undefined && merged.mode === current.mode) return current.permissions;
   if (wanted.after?.permissions !== undefined || current?.permissions === undefined) return wanted.after?.permissions;
@@ -46,7 +46,7 @@ function isSameFile(root: string, name: Name, other: Name | undefined): boolean 
   return other !== undefined && look(root, name)?.ino === look(root, other)?.ino;
 }
 
-function backUp(project: Project, name: Name, blobs: Blobs): Version | undefined {
+function backUp(project: Project, name: Name, blobs: Blobs): FileVersion | undefined {
   try {
     return versionOnDisk(project, name, blobs);
   } catch (error) {
@@ -55,8 +55,8 @@ function backUp(project: Project, name: Name, blobs: Blobs): Version | undefined
 }
 
 /** A file that only moves keeps its date and permissions, as with `mv`. Among identical files, its name tells which. */
-function withMovesKept(steps: Step[]): Step[] {
-  const keysOf = (name: Name, { mode, id }: Version) => [`${mode} ${id} ${path.basename(name)}`, `${mode} ${id}`];
+function withMovesKept(steps: FileStep[]): FileStep[] {
+  const keysOf = (name: Name, { mode, id }: FileVersion) => [`${mode} ${id} ${path.basename(name)}`, `${mode} ${id}`];
   const removed = new Map(
     steps.flatMap(({ name, before, after }) =>
       before && !after ? keysOf(name, before).map((key) => [key, before] as const) : [],
@@ -71,11 +71,11 @@ function withMovesKept(steps: Step[]): Step[] {
 }
 
 /** Merges a change with the checkout as it is now. It only reads the checkout, and backs up what it reads. */
-export async function planSteps(project: Project, change: Step[], blobs: Blobs) {
+export async function planSteps(project: Project, change: FileStep[], blobs: Blobs) {
   for (const step of change) assertWritable(step);
   const removed = new Set(change.filter(({ after }) => !after).map(({ name }) => name));
   const removedByCase = new Map([...removed].map((name) => [toText(name).toLowerCase(), name]));
-  const steps: Step[] = [];
+  const steps: FileStep[] = [];
   const merged: string[] = [];
   const conflicts: string[] = [];
 

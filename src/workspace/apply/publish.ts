@@ -15,11 +15,6 @@ export function assertRepository(project: Project): void {
   throw new UsageError(`${project.root} is no git repository, so it has no commits or branches. Use a plain apply.`);
 }
 
-/** The task's edits, without what its switches and merges have brought. */
-export function editsOf(change: TaskChange): TaskChange {
-  return { ...change, base: change.effects?.origin ?? change.base, effects: undefined };
-}
-
 /** The tree of HEAD with the change, and without any other work of the user's. */
 export async function onTopOfHead(project: Project, change: TaskChange, head: string | undefined) {
   const raw = await differencesOf(project, change);

@@ -9,7 +9,7 @@ import { type Head, readHead } from '../git/head.ts';
 import { type IndexUpdate, isStaged, writeIndex } from '../git/index-file.ts';
 import { loadState, stateFile } from '../state/state.ts';
 import type { Project, TaskChange } from '../types.ts';
-import { carryOut, type Folders, flushWritten, foldersAbove, type Step, takeBack } from './checkout-files.ts';
+import { carryOut, type FileStep, type Folders, flushWritten, foldersAbove, takeBack } from './checkout-files.ts';
 import { writeState } from './state-writer.ts';
 import { writingDir } from './write-lock.ts';
 
@@ -21,9 +21,9 @@ type Task = Pick<TaskChange, 'run' | 'task'>;
 export interface Transaction extends Task {
   version: number;
   action: 'apply' | 'undo';
-  steps: Step[];
+  steps: FileStep[];
   /** What an abandoned apply of the same task had written already. Only `undo` acts on these. */
-  inherited?: Step[];
+  inherited?: FileStep[];
   /** What goes into an index, once the files are written. */
   index?: IndexUpdate;
   /** The stored states of the checkout before and after. That is written last, too. */
@@ -35,7 +35,7 @@ export interface Transaction extends Task {
   foldersAfter: Folders;
 }
 
-export function allSteps(transaction: Transaction | undefined): Step[] {
+export function allSteps(transaction: Transaction | undefined): FileStep[] {
   return [...(transaction?.steps ?? []), ...(transaction?.inherited ?? [])];
 }
 

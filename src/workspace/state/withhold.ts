@@ -14,7 +14,7 @@ export const WITHHELD = ' (withheld: it holds a secret)';
 /** Of more files than this, only settings are opened. */
 const MOST_FILES = 500;
 
-interface Version {
+interface HeldFile {
   /** The stash, or the staged path. */
   owner: string;
   file: string;
@@ -23,7 +23,7 @@ interface Version {
   earlier: string;
 }
 
-async function ownersOfSecrets(project: Project, secrets: Secrets, all: Version[]): Promise<Set<string>> {
+async function ownersOfSecrets(project: Project, secrets: Secrets, all: HeldFile[]): Promise<Set<string>> {
   const git = rawGit(project);
   const wanted = all.filter(
     ({ file }) => !secrets.isExempt(file) && (all.length <= MOST_FILES || secrets.kindOf(file)),
@@ -44,15 +44,15 @@ async function ownersOfSecrets(project: Project, secrets: Secrets, all: Version[
 }
 
 /** Stashes never change, and a conversation asks about them at each task. */
-const stashVersions = new Map<string, Version[]>();
+const stashVersions = new Map<string, HeldFile[]>();
 
-async function versionsInStashes(project: Project, ids: string[]): Promise<Version[]> {
+async function versionsInStashes(project: Project, ids: string[]): Promise<HeldFile[]> {
   const git = rawGit(project);
   const unread = ids.filter((id) => !stashVersions.has(id));
   const listing = unread.length ? await line(git(['rev-list', '--no-walk', '--parents', ...unread])) : '';
   const list = async ([owner = '', head = '', index = owner, untracked]: string[]) => {
     const pairs = [[head, owner], [head, index], ...(untracked ? [[emptyTreeId(project), untracked]] : [])];
-    const found: Version[] = [];
+    const found: HeldFile[] = [];
     for (const [from = '', to = ''] of pairs) {
       for (const { name, after } of await differences(git, from, to))
         if (isRegular(after))
