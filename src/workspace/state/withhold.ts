@@ -1,4 +1,5 @@
 // A stash or the index may hold a secret that is in none of the user's files or commits.
+import { LRUCache } from 'lru-cache';
 import { fromUtf16 } from '../../core/utf16.ts';
 import { LARGEST_FILE } from '../../secrets/contents.ts';
 import type { Secrets } from '../../secrets/secrets.ts';
@@ -43,12 +44,16 @@ async function ownersOfSecrets(project: Project, secrets: Secrets, all: HeldFile
   return new Set((await Promise.all(owners)).flat());
 }
 
-/** Stashes never change, and a conversation asks about them at each task. */
-const stashVersions = new Map<string, HeldFile[]>();
+/** A conversation asks at each task. An id fixes its stash's files in any repository, so all may share this. */
+const stashVersions = new LRUCache<string, HeldFile[]>({
+  maxSize: 100_000,
+  sizeCalculation: (files) => files.length + 1,
+});
 
 async function versionsInStashes(project: Project, ids: string[]): Promise<HeldFile[]> {
   const git = rawGit(project);
-  const unread = ids.filter((id) => !stashVersions.has(id));
+  const known = new Map(ids.map((id) => [id, stashVersions.get(id)]));
+  const unread = ids.filter((id) => !known.get(id));
   const listing = unread.length ? await line(git(['rev-list', '--no-walk', '--parents', ...unread])) : '';
   const list = async ([owner = '', head = '', index = owner, untracked]: string[]) => {
     const pairs = [[head, owner], [head, index], ...(untracked ? [[emptyTreeId(project), untracked]] : [])];
@@ -58,11 +63,12 @@ async function versionsInStashes(project: Project, ids: string[]): Promise<HeldF
         if (isRegular(after))
           found.push({ owner, file: toText(name), id: after.id, earlier: `${head}:${toText(name)}` });
     }
+    known.set(owner, found);
     stashVersions.set(owner, found);
   };
   const { default: pMap } = await import('p-map');
   await pMap(listing.split('\n').filter(Boolean), (row) => list(row.split(' ')), { concurrency: 4 });
-  return ids.flatMap((id) => stashVersions.get(id) ?? []);
+  return ids.flatMap((id) => known.get(id) ?? []);
 }
 
 /** An empty commit keeps a stash's place, so that `stash@{2}` means to the model what it means to the user. */

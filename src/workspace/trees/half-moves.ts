@@ -131,7 +131,8 @@ export async function findHalfMove(
   const losses = await lossesIn(project, kept);
   const deleted = losses.filter(({ sizeAfter }) => !sizeAfter);
   const edited = losses.filter(({ sizeAfter }) => sizeAfter);
-  const unwritten = reverted.filter((path) => !undeleted.includes(path));
+  const restored = new Set(undeleted);
+  const unwritten = reverted.filter((path) => !restored.has(path));
   if (deleted.length && unwritten.length) return { destinations: unwritten, made: [] };
   if (!losses.length) return undefined;
 
