@@ -12,7 +12,7 @@ export interface PorcelainOptions {
 
 export type RunHook = (name: string, ...args: string[]) => Promise<unknown>;
 
-/** What `git hook run` does, for a git before 2.36. As an alias, it gets the environment that git gives a hook. */
+/** `git hook run` needs git 2.36. As an alias, this gets the environment that git gives a hook. */
 const RUN_HOOK_ALIAS =
   'alias.run-hook=!f() { hook=$(git rev-parse --git-path "hooks/$1"); shift; [ ! -x "$hook" ] || "$hook" "$@"; }; f';
 
@@ -38,11 +38,7 @@ export async function porcelain(dir: string, { env: extra, signal }: PorcelainOp
 /** Gives a function that runs one of the user's hooks, if they have it, and throws its output if it fails. */
 export async function hookRunner(dir: string, options: PorcelainOptions): Promise<RunHook> {
   const git = await porcelain(dir, { ...options, env: { ...options.env, GIT_EDITOR: ':' } });
-  const hasHookCommand = (await git.raw('--list-cmds=builtins')).split('\n').includes('hook');
-  return (name, ...args) =>
-    hasHookCommand
-      ? git.raw('hook', 'run', '--ignore-missing', name, '--', ...args)
-      : git.raw('-c', RUN_HOOK_ALIAS, 'run-hook', name, ...args);
+  return (name, ...args) => git.raw('-c', RUN_HOOK_ALIAS, 'run-hook', name, ...args);
 }
 
 export async function isSet(git: Git, key: string): Promise<boolean> {
