@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { openEditor } from '../hosts/acp-client.ts';
@@ -116,5 +116,21 @@ test('says what is wrong, and goes on', async () => {
   const id = await editor.open();
   await expect(editor.prompt(id, 'Hello')).rejects.toThrow(/model/i);
   await expect(editor.prompt(id, '/apply')).rejects.toThrow('There is no unapplied change.');
+  await editor.close();
+});
+
+test('with autoApply, commits that would start the user’s hook are still asked about', async () => {
+  const project = makeProject(buggyAdder);
+  project.write({
+    '../home/.gitconfig': '[user]\nname = Test\nemail = test@example.com\n',
+    '../home/.config/belay/config.json': '{ "autoApply": true }',
+    '.git/hooks/pre-commit': `#!/bin/sh\ntouch '${project.path('../hook-ran')}'\n`,
+  });
+  chmodSync(project.path('.git/hooks/pre-commit'), 0o755);
+  const model = await scriptedModel([[fix, shell('git commit -qam Add'), done()]]);
+  const editor = await openEditor(project, model.env, () => 'reject_once');
+  await editor.prompt(await editor.open(), 'Fix add() and commit');
+  expect(JSON.stringify(editor.questions)).toMatch(/verified.*Its commits start your pre-commit hook/);
+  expect([existsSync(project.path('../hook-ran')), project.git('log', '--format=%s')]).toEqual([false, 'Start']);
   await editor.close();
 });

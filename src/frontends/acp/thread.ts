@@ -4,6 +4,7 @@ import path from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import pLimit from 'p-limit';
 import { pendingTask } from '../../agent/state/state.ts';
+import { whyNotAtOnce } from '../../app/deliver.ts';
 import type { Session } from '../../app/session.ts';
 import { BelayError, explained, ServiceError, UsageError } from '../../core/errors.ts';
 import type { Receipt } from '../../core/events.ts';
@@ -12,7 +13,7 @@ import { listSome } from '../../core/text.ts';
 import type { Model } from '../../model/types.ts';
 import { describeOutcome, markedFiles } from '../../report/receipt.ts';
 import { availableCommands, commandIn } from './commands.ts';
-import { changeOf, codeContent, type Message, messageOf } from './content.ts';
+import { changeOf, codeContent, type Message, messageOf, textContent } from './content.ts';
 import type { Editor } from './editor.ts';
 import { Updates } from './updates.ts';
 
@@ -155,9 +156,11 @@ export class Thread {
   private async offer(receipt: Receipt, signal: AbortSignal): Promise<void> {
     const { session, updates } = this;
     const isCutShort = ['interrupted', 'error'].includes(receipt.outcome) || receipt.reason.startsWith(NEEDS_ANSWER);
-    if (isCutShort || pendingTask(session.state)?.number !== receipt.task) return;
+    const task = pendingTask(session.state);
+    if (isCutShort || task?.number !== receipt.task) return;
     const isVerified = receipt.outcome === 'verified';
-    if (isVerified && session.environment.settings.autoApply) return session.apply();
+    const warning = await whyNotAtOnce(session.environment, task);
+    if (isVerified && !warning && session.environment.settings.autoApply) return session.apply();
 
     const options: acp.PermissionOption[] = [
       { optionId: 'apply', name: isVerified ? 'Apply' : 'Apply, though it is not proved', kind: 'allow_once' },
@@ -169,12 +172,17 @@ export class Thread {
     const entry = {
       title: `Apply ${listSome([...markedFiles(receipt), ...effects], 3)}: ${describeOutcome(receipt)}`,
       kind: 'edit' as const,
-      content: [...(effects.length ? [codeContent(effects.join('\n'))] : []), ...content],
+      content: [
+        ...(warning ? [textContent(warning)] : []),
+        ...(effects.length ? [codeContent(effects.join('\n'))] : []),
+        ...content,
+      ],
       locations,
     };
     const { choice, end } = await this.editor.ask(entry, isVerified ? options : options.toReversed(), signal);
     try {
-      if (choice === 'apply') await session.apply();
+      // The question has named any pushed commits that it rewrites.
+      if (choice === 'apply') await session.apply({ rewritePushed: true });
       else updates.note('The change is kept, and the next task builds on it. /apply takes it, and /discard drops it.');
     } catch (error) {
       if (!(error instanceof BelayError)) throw error;
