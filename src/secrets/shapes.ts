@@ -31,8 +31,8 @@ export interface Span {
   isDoubtful?: boolean;
 }
 
-/** Not the middle of a word, though it may follow an escaped line break or a colour code. */
-const WORD_START = /(?:(?<![\w-])|(?<=\\[nrt]|\[[\d;]{0,12}m))/.source;
+/** Not the middle of a word, though it may follow a diff's minus, an escaped line break or a colour code. */
+const WORD_START = /(?:(?<![\w-])|(?<=(?:^|\n)-|\\[nrt]|\[[\d;]{0,12}m))/.source;
 
 /** The commonest formats, more loosely than secretlint has them, and those that it lacks: a prefix, and the rest. */
 const TOKEN_SHAPES: [prefix: RegExp, rest: RegExp][] = [

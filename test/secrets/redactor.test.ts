@@ -55,6 +55,10 @@ test('hides a private key that has lost its first lines', () => {
   expect(shown).toBe(`${PLACEHOLDER}\n`.repeat(lines.length - 4) + lines.slice(-2).join('\n'));
 });
 
+test.each([TOKEN, 'AKIA7Q2LP9ZX4MADEUP1', `sk-${filler(40)}`])('hides a token that a diff removes: %s', (token) => {
+  expect(knowing().redact(`@@ -1 +0,0 @@\n-${token}\n`)).toBe(`@@ -1 +0,0 @@\n-${PLACEHOLDER}\n`);
+});
+
 test('hides a secret wherever a stream is split', () => {
   const text = `a ${PHRASE} b ${TOKEN}\n...`;
   for (let at = 0; at < text.length; at++) {

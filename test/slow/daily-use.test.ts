@@ -1,5 +1,5 @@
 // The conversation on a terminal: checks that end behind it, going back, and the commands that say how things stand.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -270,4 +270,15 @@ test('a resize that is reported late loses no line of a streaming reply', async 
   await terminal.until(IDLE);
   const rows = [0, 1, 2, 3, 4, 5, 6].map((row) => `row-${row}`);
   expect(terminal.text().match(/row-\d|── scripted/g), terminal.text()).toEqual([...rows, '── scripted']);
+});
+
+test('the input history keeps no line that holds a known secret', async () => {
+  const project = greeter();
+  const { terminal } = await startChat(project, ['Noted.', 'Heard.']);
+  terminal.enter('My key is dummy-key-0123');
+  await terminal.until(/Noted[\s\S]*Give a task/);
+  terminal.enter('Hello');
+  await terminal.until('Heard.');
+  const file = readdirSync(project.home, { recursive: true }).find((name) => name.endsWith('history.jsonl'));
+  expect(readFileSync(path.join(project.home, file), 'utf8')).toBe('{"version":1,"text":"Hello"}\n');
 });

@@ -64,7 +64,8 @@ export class Conversation {
     streams?: Streams,
   ) {
     this.behaviour = behaviourOf(this);
-    this.app = new App(this.behaviour, new InputHistory(environment.project.root), streams);
+    const mayHoldSecret = (text: string) => this.environment.secrets.redactor.mayContainSecret(text);
+    this.app = new App(this.behaviour, new InputHistory(environment.project.root, mayHoldSecret), streams);
     this.transcript = new Transcript(this.app);
     this.ended = new Promise((resolve) => {
       this.end = resolve;

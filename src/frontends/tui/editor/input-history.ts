@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { secretsByShape } from '../../../secrets/redactor.ts';
-import { makePrivateDir, readTextIfPresent, writePrivateFile } from '../../../store/files.ts';
+import { isDiskFull, makePrivateDir, readTextIfPresent, writePrivateFile } from '../../../store/files.ts';
 import { projectDir } from '../../../store/paths.ts';
 import { type InputLine, looksLikeCommand } from './line.ts';
 
@@ -27,7 +27,10 @@ export class InputHistory {
   readonly entries: InputLine[];
   private readonly file: string;
 
-  constructor(root: string) {
+  constructor(
+    root: string,
+    private readonly mayHoldSecret = (text: string) => secretsByShape(text).length > 0,
+  ) {
     this.file = path.join(projectDir(root), 'history.jsonl');
     const lines = (readTextIfPresent(this.file) ?? '').split('\n').filter(Boolean);
     const recent = lines.slice(-MOST_ENTRIES);
@@ -39,9 +42,14 @@ export class InputHistory {
     const last = this.entries.at(-1);
     if (text === last?.text && isCommand === last.isCommand) return;
     this.entries.push({ text, isCommand });
-    if (text.length > LONGEST_STORED || secretsByShape(text).length) return;
-    makePrivateDir(path.dirname(this.file));
+    if (text.length > LONGEST_STORED || this.mayHoldSecret(text)) return;
     const isMessage = (looksLikeCommand(text) && !isCommand) || undefined;
-    appendFileSync(this.file, `${JSON.stringify({ version: VERSION, text, isMessage })}\n`, { mode: 0o600 });
+    try {
+      makePrivateDir(path.dirname(this.file));
+      appendFileSync(this.file, `${JSON.stringify({ version: VERSION, text, isMessage })}\n`, { mode: 0o600 });
+    } catch (error) {
+      // The line must still be sent: it may be the command that makes room.
+      if (!isDiskFull(error)) throw error;
+    }
   }
 }
