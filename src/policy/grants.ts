@@ -12,16 +12,15 @@ const NAMED_GRANTS = ['network', 'host', 'secrets', 'unconfined', 'test-changes'
 const PROOF_GRANT = /^(test-changes|doubt):(.*)$/s;
 
 const DOUBT_KINDS = [
-  ...[
-    'always-equal',
-    'challenged',
-    'detects-tests',
-    'dropped-test',
-    'silenced-diagnostic',
-    'stub',
-    'swallowed-exception',
-  ],
-  ...['test-literals', 'weakened-assertion'],
+  'always-equal',
+  'challenged',
+  'detects-tests',
+  'dropped-test',
+  'silenced-diagnostic',
+  'stub',
+  'swallowed-exception',
+  'test-literals',
+  'weakened-assertion',
 ];
 
 /** The grants that let changed expectations in these files pass. Empty if some file has none. */

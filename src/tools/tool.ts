@@ -63,14 +63,14 @@ export interface ToolContext extends ToolMemory {
   notify(text: string): void;
 }
 
-/** Its description is `prompts/tools/<name>.md`, unless it brings its own `spec`. */
+/** Its description is in `core/prompts/tools.ts`, unless it brings its own `spec`. */
 export interface Tool<Args = unknown> {
   name: string;
   schema: z.ZodType<Args>;
   spec?: ToolSpec;
   /** `null` is a value to it. For other tools, it stands for an argument that is left out. */
   takesNull?: boolean;
-  /** Calls that only read run side by side, and are all that a question may use. */
+  /** Calls that only read run side by side, and need no checkpoint. */
   readOnly: boolean;
   /** What the call acts on, for people: a path, a pattern, a command. */
   title(args: Args): string;

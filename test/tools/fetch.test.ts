@@ -152,6 +152,7 @@ test.each([
 test('is offered only where a page could be allowed', () => {
   const offered = (allow, deny, canAsk) => mayFetch({ allow, deny }, canAsk);
   expect([offered(['npm install *'], [], false), offered([], ['network'], true)]).toEqual([false, false]);
+  expect(offered(['network:docs.test'], ['network'], false)).toBe(false);
   expect([offered(['network'], [], false), offered(['port:3000'], [], false), offered([], [], true)]).not.toContain(
     false,
   );

@@ -16,7 +16,7 @@ import { saveSetting } from '../../store/settings/load.ts';
 import type { ApplyOptions } from '../../workspace/apply/apply.ts';
 import { HookRefusal } from '../../workspace/apply/remake.ts';
 import type { Conversation } from './conversation.ts';
-import type { Option } from './dialog.ts';
+import { type Option, yesOrNo } from './dialog.ts';
 import { message } from './editor/line.ts';
 import { diffLines, diffTitle } from './text/diff.ts';
 import { hang, style } from './text/style.ts';
@@ -62,13 +62,8 @@ export async function showDiff(chat: Conversation): Promise<void> {
   });
 }
 
-async function confirm(chat: Conversation, title: string, yes: string): Promise<boolean> {
-  const options = [
-    { label: yes, words: ['y', 'yes'], value: true },
-    { label: 'No', words: ['n', 'no'], value: false },
-  ];
-  const answer = await chat.app.ask({ title, options, initial: 1 });
-  return answer !== undefined && 'value' in answer && answer.value;
+async function confirm(chat: Conversation, title: string): Promise<boolean> {
+  return (await chat.app.choose({ title, options: yesOrNo(), initial: 1 })) ?? false;
 }
 
 interface Choice extends ApplyOptions {
@@ -88,7 +83,7 @@ async function applyAs(chat: Conversation, { install: isInstalling, isChosen, ..
   const mayBeUnseen = !isChosen && chat.environment.settings.autoApply;
   const why =
     (effects?.rewritesPushed || mayBeUnseen) && !given.rewritePushed && (await whyNotAtOnce(chat.environment, task));
-  if (why && !(await confirm(chat, `${why} Apply it?`, 'Yes'))) return chat.app.say('Not applied. /apply asks again.');
+  if (why && !(await confirm(chat, `${why} Apply it?`))) return chat.app.say('Not applied. /apply asks again.');
 
   const options = applyOptionsFor(task, { ...given, rewritePushed: true });
   try {
@@ -106,7 +101,7 @@ async function applyAs(chat: Conversation, { install: isInstalling, isChosen, ..
     chat.app.say(`Applied${what && ` ${what}`}.${done.join('')}${caveat} /undo takes it out again.`, DONE);
   if (!extras?.installs.length) return;
   const command = installCommand(extras.installs);
-  if (isInstalling ?? (await confirm(chat, `Your checkout needs \`${command}\`. Run it there?`, 'Yes')))
+  if (isInstalling ?? (await confirm(chat, `Your checkout needs \`${command}\`. Run it there?`)))
     await install(chat.environment.project, { run: chat.state.run, task: task.number }, extras.installs, () =>
       runInRoot(chat, command),
     );
@@ -175,7 +170,7 @@ export async function undo(chat: Conversation): Promise<void> {
     DONE,
   );
   for (const text of undoWarnings({ removed, kept })) chat.app.say(text);
-  if (reinstall && (await confirm(chat, `\`${reinstall}\` brings your dependencies back too. Run it?`, 'Yes')))
+  if (reinstall && (await confirm(chat, `\`${reinstall}\` brings your dependencies back too. Run it?`)))
     await runInRoot(chat, reinstall);
 }
 

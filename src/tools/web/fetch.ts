@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { prompt } from '../../core/prompts.ts';
 import { plural } from '../../core/text.ts';
-import { hostOf, portOf } from '../../policy/grants.ts';
+import { heldGrants, hostOf, portOf } from '../../policy/grants.ts';
 import { sizeOf } from '../files/file-text.ts';
 import { asData, partsOf } from '../outside.ts';
 import type { Page } from '../tool.ts';
@@ -28,7 +28,7 @@ async function load(given: string, context: ToolContext): Promise<Page> {
 
 /** Where no page could be allowed, its schema would be a cost and nothing else. */
 export function mayFetch({ allow, deny }: { allow: string[]; deny: string[] }, canAsk: boolean): boolean {
-  const reachable = [...allow, ...(canAsk ? ['network'] : [])].filter((grant) => !deny.includes(grant));
+  const reachable = heldGrants({ allow: [...allow, ...(canAsk ? ['network'] : [])], deny });
   return reachable.some((grant) => grant === 'network' || portOf(grant) || hostOf(grant));
 }
 
