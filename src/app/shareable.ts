@@ -5,6 +5,7 @@ import { listSome } from '../core/text.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import { readJournal } from '../store/journal.ts';
 import { loadSettings } from '../store/settings/load.ts';
+import type { SettingsFlags } from '../store/settings/schema.ts';
 import { differencesOf } from '../workspace/apply/apply.ts';
 import { deltaPatch } from '../workspace/git/delta-patch.ts';
 import { openHistory } from '../workspace/git/history.ts';
@@ -47,8 +48,9 @@ export class Shareable {
     private readonly secrets: Secrets,
   ) {}
 
-  static async open(project: Project): Promise<Shareable> {
-    const secrets = openSecrets(project, loadSettings(project.root, {}));
+  /** `flags` are those of a run that has just ended, whose settings may name more secrets. */
+  static async open(project: Project, flags: SettingsFlags = {}): Promise<Shareable> {
+    const secrets = openSecrets(project, loadSettings(project.root, flags));
     const history = await openHistory(project);
     // Only git can tell which files are encrypted or edited, and so hold more values.
     await scanWithSecrets(project, secrets);

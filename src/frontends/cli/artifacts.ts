@@ -25,10 +25,15 @@ export function assertArtifactsWritable({ patch, summary, html }: Flags & { html
   }
 }
 
-async function patchOf(project: Project, { run, task, base, commit, files }: Receipt): Promise<Buffer> {
+async function patchOf(
+  project: Project,
+  { run, task, base, commit, files }: Receipt,
+  { trust, model, baseUrl }: Flags,
+): Promise<Buffer> {
   if (!base || !commit || !files.length) return Buffer.alloc(0);
   const { patchWarnings, Shareable } = await import('../../app/shareable.ts');
-  const shared = await (await Shareable.open(project)).patch({ run, task, base, commit }, { binary: true });
+  const shareable = await Shareable.open(project, { trust, model, baseUrl });
+  const shared = await shareable.patch({ run, task, base, commit }, { binary: true });
   const warnings = patchWarnings(shared);
   for (const text of warnings) warn(text);
   // The file is read apart from the job's log. `git apply` passes over what comes before the first diff.
@@ -37,7 +42,7 @@ async function patchOf(project: Project, { run, task, base, commit, files }: Rec
 
 /** What outlives a CI runner, whatever the outcome. */
 export async function saveArtifacts(project: Project, receipt: Receipt, flags: Flags): Promise<void> {
-  if (flags.patch) writeFileSync(flags.patch, await patchOf(project, receipt));
+  if (flags.patch) writeFileSync(flags.patch, await patchOf(project, receipt, flags));
   await saveSummary(receipt, flags);
 }
 
