@@ -46,6 +46,7 @@ test('the first request holds small named files, places of names and versions, a
     '.gitignore': 'local.txt\n',
     'docs/notes.txt': 'The notes.\n',
     'src/big.js': `${'// Filler.\n'.repeat(2000)}function sumAll() {}\n`,
+    'test/other.test.js': 'sumAll(sumAll());\n',
     'test/big.test.js': `${'// Filler.\n'.repeat(2000)}sumAll();\n`,
   });
   project.write({ '.env': 'A=hidden-value\n', 'local.txt': 'Ignored words.\n' });

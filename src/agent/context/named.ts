@@ -1,4 +1,5 @@
 // The files and functions that a task names. With these in its first request, the model need not spend steps finding them.
+import { parse } from 'node:path';
 import { isProductFile, isSourceFile } from '../../checks/coverage/source-files.ts';
 import { isTestFile } from '../../checks/test-files.ts';
 import { prompt } from '../../core/prompts.ts';
@@ -88,7 +89,11 @@ async function locate(symbol: string, holders: string[], read: (file: string) =>
       if (defines(line, symbol)) definitions.push({ file, line: index + 1 });
   }
   if (!definitions.length || definitions.length > MOST_DEFINITIONS) return [];
-  const tests = [...uses].sort(([, a], [, b]) => b - a).map(([file]) => file);
+  // A test file that is named after the source file is where a new test belongs.
+  const isNamesake = (test: string) => definitions.some(({ file }) => parse(test).name.includes(parse(file).name));
+  const tests = [...uses]
+    .sort(([one, a], [other, b]) => Number(isNamesake(other)) - Number(isNamesake(one)) || b - a)
+    .map(([file]) => file);
   return [{ symbol, definitions, tests: tests.slice(0, MOST_TEST_FILES) }];
 }
 
