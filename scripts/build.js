@@ -21,9 +21,24 @@ const CHUNKS = {
   ],
   program: ['frontends/cli/program.ts'],
   settings: ['store/settings/load.ts'],
-  state: ['agent/state/state.ts'],
+  // What every command that opens a project needs.
+  project: [
+    ...['project', 'heartbeat', 'receipt'].map((name) => `frontends/cli/${name}.ts`),
+    'app/verdict-receipt.ts',
+    'store/disk-cache.ts',
+    'workspace/git/changes.ts',
+    'checks/project-files.ts',
+    'checks/coverage/source-files.ts',
+    'sandbox/hint.ts',
+  ],
+  http: ['model/http.ts'],
+  remote: ['model/remote.ts'],
+  workspace: ['agent/trees.ts'],
   agent: ['app/session.ts'],
   run: ['frontends/cli/commands/run.ts'],
+  checks: ['checks/checker.ts'],
+  proof: ['proof/verify.ts'],
+  sandbox: ['workspace/trees/checker-tree.ts', 'workspace/trees/tree.ts', 'sandbox/sandbox.ts'],
 };
 
 /** With DEV=true in the environment, Ink would load React's developer tools, which Belay does not ship. */
@@ -71,6 +86,8 @@ const groups = Object.entries(CHUNKS).map(([name, files]) => {
 const main = await bundle({ main: 'src/frontends/cli/main.ts', index: 'src/index.ts' }, { codeSplitting: { groups } });
 const worker = await bundle({ 'local-worker': 'src/model/local/worker.ts' }, { codeSplitting: false });
 
+const rules = await bundle('src/secrets/token-rules.ts', { format: 'cjs', entryFileNames: 'token-rules.cjs' });
+
 const parsers = await copyParsers(dist);
 
 // One file each, as a sandbox must see no more of Belay. CommonJS starts a little faster.
@@ -78,6 +95,6 @@ const program = (name) =>
   bundle(`src/sandbox/${name}/main.ts`, { format: 'cjs', entryFileNames: `${name}.cjs`, minify: false });
 const programs = [...(await program('supervisor')), ...(await program('warden'))];
 
-const packages = packagesOf([...parsers, ...main, ...worker, ...programs]);
+const packages = packagesOf([...parsers, ...main, ...worker, ...rules, ...programs]);
 assertAudited(packages, path.join(root, 'package-lock.json'));
 await writeFile(path.join(dist, 'LICENSES.txt'), licensesOf(packages));

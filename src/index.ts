@@ -3,8 +3,8 @@ import type { SessionOptions } from './app/options.ts';
 import { type Session as FullSession, createSession as open } from './app/session.ts';
 
 export type { Undone } from './app/deliver.ts';
-export type { SessionOptions } from './app/options.ts';
-export { type VerifyOptions, verify } from './app/verify.ts';
+export type { SessionOptions, VerifyOptions } from './app/options.ts';
+export { verify } from './app/verify.ts';
 export { BelayError, ConflictError, ServiceError, UsageError } from './core/errors.ts';
 export type { CheckReport, LiveEvent, Receipt, RunEvent } from './core/events.ts';
 export type { Outcome } from './core/outcome.ts';

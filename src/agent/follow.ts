@@ -4,10 +4,10 @@ import type { Checkpoint } from '../checks/step-checks.ts';
 import { isRecord } from '../core/json.ts';
 import { prompt } from '../core/prompts.ts';
 import { listSome } from '../core/text.ts';
+import { listChanges } from '../workspace/git/changes.ts';
 import { describePlace } from '../workspace/git/head.ts';
-import { listChanges } from '../workspace/git/history.ts';
 import type { Workspace } from '../workspace/types.ts';
-import { type Carried, Footing } from './footing.ts';
+import type { Carried, Footing } from './footing.ts';
 import type { LoopHooks } from './hooks.ts';
 import type { Parts } from './parts.ts';
 import type { Run } from './run.ts';
@@ -17,6 +17,7 @@ import type { TaskWorkspace } from './task-workspace.ts';
 
 export async function presentFooting(parts: Parts<'run' | 'profile'>, workspace: Workspace): Promise<Footing> {
   const base = await workspace.snapshot();
+  const { Footing } = await import('./footing.ts');
   return new Footing(parts, workspace.history, base, await workspace.state());
 }
 

@@ -1,6 +1,6 @@
 // What the user has, and how a task's work stands on it.
 import type { Checkpoint } from '../checks/step-checks.ts';
-import { listChanges } from '../workspace/git/history.ts';
+import { listChanges } from '../workspace/git/changes.ts';
 import { EffectsTracker, type Position } from '../workspace/state/effects.ts';
 import { mergeStates } from '../workspace/state/merge.ts';
 import { type CheckoutState, isSameState, loadState } from '../workspace/state/state.ts';

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Receipt } from '../core/events.ts';
 import { Approvals } from './approvals.ts';
 import { Budget } from './budget.ts';
@@ -15,7 +16,6 @@ import { check, earlyWarnings, startChecksInTime } from './phases/check.ts';
 import { conclude, endingFor } from './phases/conclude.ts';
 import { gate, precheck } from './phases/gate.ts';
 import { think } from './phases/think.ts';
-import { prepareWorkspace } from './prepare.ts';
 import type { Profile } from './profile.ts';
 import type { Run } from './run.ts';
 import { shellEdits } from './shell-edits.ts';
@@ -49,7 +49,11 @@ export function openTask(run: Run, profile: Profile, member?: { name: string; le
   const task = new Task(run.recorder, limits.timeout);
   const approvals = new Approvals(task, run, profile, member && { name: member.name, lead: member.lead.approvals });
   const budget = new Budget(task, limits, member && { name: member.name, lead: member.lead.budget });
-  const workspace = prepareWorkspace({ run, task, profile, approvals });
+  // Loading code and starting processes block, so the first request goes first: one turn to connect, one to send.
+  const workspace = nextTurn()
+    .then(() => nextTurn())
+    .then(() => import('./prepare.ts'))
+    .then(({ prepareWorkspace }) => prepareWorkspace({ run, task, profile, approvals }));
   workspace.catch((error) => task.stop(error));
   return { run, task, profile, approvals, budget, workspace };
 }

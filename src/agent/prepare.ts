@@ -1,11 +1,10 @@
 // How a task begins: what the user has now, any unapplied work on top, and the checks.
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { chooseChecks, labelOf } from '../checks/choose.ts';
 import { filesOf } from '../checks/project-files.ts';
 import { pathMatcher } from '../core/globs.ts';
 import { prompt } from '../core/prompts.ts';
 import { listSome } from '../core/text.ts';
-import { listChanges } from '../workspace/git/history.ts';
+import { listChanges } from '../workspace/git/changes.ts';
 import { loadState } from '../workspace/state/state.ts';
 import type { Snapshot, Workspace } from '../workspace/types.ts';
 import { followIfInTheWay, presentFooting, recordStart, reportClashes } from './follow.ts';
@@ -19,9 +18,6 @@ import { TaskWorkspace } from './task-workspace.ts';
 /** Takes in what the user has now, and finds the checks. */
 export async function prepareWorkspace(parts: Parts<'run' | 'task' | 'profile' | 'approvals'>): Promise<TaskWorkspace> {
   const { run, task, profile, approvals } = parts;
-  // Starting a process blocks, so the first request goes first: one turn of the event loop to connect, one to send.
-  await nextTurn();
-  await nextTurn();
   const { workspace, checker } = await run.open();
   const present = await presentFooting(parts, workspace);
   // The tree is made while the checks are found. A failure surfaces below, where it is awaited.

@@ -17,7 +17,7 @@ import { BackgroundChecks } from './background.ts';
 import type { Environment } from './environment.ts';
 import { Inbox } from './inbox.ts';
 import { Recorder } from './recorder.ts';
-import { openTrees, runSetup, type Trees, withOwnTree } from './trees.ts';
+import type { Trees } from './trees.ts';
 
 export interface RunOptions {
   approver?: Approver;
@@ -93,17 +93,22 @@ export class Run {
   }
 
   open(): Promise<Trees> {
+    this.opened ??= this.openOnce();
+    return this.opened;
+  }
+
+  private async openOnce(): Promise<Trees> {
+    const { openTrees, withOwnTree } = await import('./trees.ts');
     const { environment, parent } = this;
     const { startFrom } = this.options;
     const place = { run: this.id, base: startFrom && (async () => startFrom.base) };
-    this.opened ??= parent?.open().then((trees) => withOwnTree(environment, trees, place));
-    this.opened ??= openTrees(environment, {
+    if (parent) return withOwnTree(environment, await parent.open(), place);
+    return openTrees(environment, {
       ...place,
       known: startFrom?.known,
       installAccess: () => this.reached.choices,
       onProgress: (command, stage, seconds) => this.recorder.show({ type: 'checking', command, stage, seconds }),
     });
-    return this.opened;
   }
 
   /** The model's tree with HEAD at `base` and the files of `head`. */
@@ -113,7 +118,7 @@ export class Run {
     await tree.start(base);
     if (head) await tree.restore(head);
     if (settings.setup && this.setUpTree !== tree) {
-      await runSetup(settings, tree.sandbox, signal);
+      await (await import('./trees.ts')).runSetup(settings, tree.sandbox, signal);
       await tree.keepExtras();
     }
     this.setUpTree = tree;

@@ -1,15 +1,16 @@
 // A task's checks. They start only once there is code to judge: a question or a change to prose runs no suite.
 import { aborted } from 'node:util';
 import { Baseline } from '../checks/baseline.ts';
-import { type Checker, keyOf } from '../checks/checker.ts';
+import type { Checker } from '../checks/checker.ts';
+import { keyOf } from '../checks/choose.ts';
 import { type Comparison, reportOf } from '../checks/compare.ts';
+import { isProse } from '../checks/coverage/source-files.ts';
 import { describeChecks, whyInstead, whyLeftOut } from '../checks/describe.ts';
 import { detectAgain, mayChangeChecks } from '../checks/detect/again.ts';
 import { dueAtStart } from '../checks/packages.ts';
 import { filesOf } from '../checks/project-files.ts';
 import { type Checkpoint, StepChecks } from '../checks/step-checks.ts';
 import type { Check, ProjectFiles } from '../checks/types.ts';
-import { isProse } from '../proof/results/prose.ts';
 import type { Snapshot } from '../workspace/types.ts';
 import type { Profile } from './profile.ts';
 import type { Run } from './run.ts';

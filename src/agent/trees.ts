@@ -1,5 +1,5 @@
 import { CheckCache } from '../checks/cache.ts';
-import { Checker, type CheckerOptions } from '../checks/checker.ts';
+import type { Checker, CheckerOptions } from '../checks/checker.ts';
 import { ServiceError } from '../core/errors.ts';
 import { standingAccess } from '../policy/grants.ts';
 import type { Sandbox } from '../sandbox/types.ts';
@@ -16,12 +16,12 @@ export interface Trees {
   checker: Checker;
 }
 
-type TreeOptions = Pick<WorkspaceOptions, 'run' | 'base'> &
-  Pick<CheckerOptions, 'installAccess' | 'onProgress' | 'known'>;
+type Checking = Pick<CheckerOptions, 'installAccess' | 'onProgress' | 'known'>;
+type TreeOptions = Pick<WorkspaceOptions, 'run' | 'base'> & Checking;
 
-function workspaceIn(
+export function workspaceIn(
   { project, settings, confinement, secrets, modelSecrets }: Environment,
-  options: Pick<WorkspaceOptions, 'run' | 'base' | 'isTemporary'>,
+  options: Pick<WorkspaceOptions, 'run' | 'base' | 'isTemporary'> = {},
 ): Promise<Workspace> {
   const sandbox = { ...settings.sandbox, secretValues: serverSecrets({ project, settings }) };
   return openWorkspace(project, {
@@ -43,18 +43,24 @@ export async function withOwnTree(
   return { ...lead, workspace: await workspaceIn(environment, { ...place, isTemporary: true }) };
 }
 
-/** The workspace and its checker, for a run, the hook or `verify`. */
+/** The workspace and its checker, for a run or the hook. */
 export async function openTrees(environment: Environment, { run, base, ...checking }: TreeOptions): Promise<Trees> {
-  const { project, settings } = environment;
   const workspace = await workspaceIn(environment, { run, base });
-  const cache = new CheckCache(project.root, settings, workspace);
-  const checker = new Checker(workspace, {
+  return { workspace, checker: await openChecker(environment, workspace, checking) };
+}
+
+export async function openChecker(
+  { project, settings }: Environment,
+  workspace: Workspace,
+  checking: Checking,
+): Promise<Checker> {
+  const { Checker } = await import('../checks/checker.ts');
+  return new Checker(workspace, {
     ...checking,
-    cache,
+    cache: new CheckCache(project.root, settings, workspace),
     access: standingAccess(settings.allow, settings.deny),
     setUp: settings.setup ? (sandbox, signal) => runSetup(settings, sandbox, signal) : undefined,
   });
-  return { workspace, checker };
 }
 
 /** `setup` is the user's own, trusted command, and it runs before the model has changed anything. */

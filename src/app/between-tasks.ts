@@ -6,7 +6,6 @@ import { closeOpenCalls } from '../agent/phases/conclude.ts';
 import type { Run } from '../agent/run.ts';
 import { receiptOf } from '../agent/state/receipt.ts';
 import { lastCheckpoint, pendingTask, refOf, type TaskState } from '../agent/state/state.ts';
-import { Baseline } from '../checks/baseline.ts';
 import { chooseChecks } from '../checks/choose.ts';
 import { reportOf } from '../checks/compare.ts';
 import { filesOf } from '../checks/project-files.ts';
@@ -27,6 +26,7 @@ export async function checkNow(run: Run, signal: AbortSignal): Promise<CheckRepo
   const change = task && changeOf(run.id, task);
   const tree = change ? await workspace.history.rebase(change.base, change.commit, base.commit) : base;
   const checks = await chooseChecks(run.environment.settings.checks, await filesOf(workspace, base.commit));
+  const { Baseline } = await import('../checks/baseline.ts');
   return (await Baseline.anew(checker, base, signal).resultsOn(tree, checks)).map(reportOf);
 }
 

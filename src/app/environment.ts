@@ -20,7 +20,6 @@ import { BUILD_CACHES, DEPENDENCY_FOLDERS } from '../workspace/generated.ts';
 import { openProject } from '../workspace/project.ts';
 import type { Project } from '../workspace/types.ts';
 import { flagsOf, resumedFlags, type SessionOptions } from './options.ts';
-import { loadRun } from './stored-runs.ts';
 
 export interface SessionEnvironment extends Environment {
   /** The terms that a run stores, so that `resume` goes on under them. */
@@ -73,7 +72,8 @@ export async function openEnvironment(
   const project = await openProject(options.cwd ?? '.');
   const interrupted = isReadOnly ? describeInterrupted(project) : (await recoverInterrupted(project))?.message;
   const given = flagsOf(options, project.subfolder);
-  const stored = options.resume && loadRun(project, findRun(project.root, options.resume));
+  const stored =
+    options.resume && (await import('./stored-runs.ts')).loadRun(project, findRun(project.root, options.resume));
   const flags = stored ? resumedFlags(stored.flags ?? {}, given) : given;
   const { trust, mcpServers } = options;
   const settings = loadSettings(project.root, { ...flags, trust, mcpServers, isJudging: isReadOnly });

@@ -1,9 +1,12 @@
 // What a front end or a program tells Belay, and which of it a run keeps.
+import type { Stage } from '../checks/checker.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunFlags } from '../core/events.ts';
 import type { Approver } from '../policy/types.ts';
+import type { Verdict } from '../proof/types.ts';
 import { hasPlaceholder } from '../secrets/redactor.ts';
-import type { SettingsFile } from '../store/settings/schema.ts';
+import type { Settings, SettingsFile } from '../store/settings/schema.ts';
+import type { Snapshot } from '../workspace/types.ts';
 
 /** Each is the flag of the same name. */
 export interface ProjectOptions {
@@ -47,6 +50,37 @@ export interface SessionOptions extends ProjectOptions {
   conversation?: boolean;
   /** The model is opened at the first request, so that a task that needs none works with none configured. */
   lazyModel?: boolean;
+}
+
+export interface VerifyOptions
+  extends ProjectOptions,
+    Pick<SessionOptions, 'model' | 'baseUrl' | 'reviewerModel' | 'maxSteps' | 'maxTokens' | 'maxCost' | 'timeout'> {
+  /** The revision to judge the working tree against. The default is `HEAD`. A branch stands for the merge base. */
+  base?: string;
+  /** A revision to judge in place of the working tree. */
+  head?: string;
+  /** Runs the checks even if this very change was proved within the hour. */
+  rerun?: boolean;
+  /** Has a model challenge the change with tests of its own. */
+  review?: boolean;
+  /** What the change is meant to do, for the challenger. The default is the messages of its commits. */
+  task?: string;
+  /** Aborting it ends the checks, and gives a receipt whose outcome is `interrupted`. */
+  signal?: AbortSignal;
+  /** Hears the command of each check as it starts, and `undefined` as it ends. */
+  onProgress?(command: string | undefined, stage?: Stage | 'review'): void;
+  /** Hears what the user should know, such as settings that were ignored. */
+  onNotice?(text: string): void;
+}
+
+/** The settings by which a change could pick its checks, or hide a file from them. */
+export type Terms = Pick<Settings, 'checks' | 'secrets'>;
+
+/** For another agent's stop hook, which judges what changed since it began, and tells it what would settle each concern. */
+export interface JudgeOptions extends VerifyOptions {
+  /** The user's files and settings at an earlier time, in place of `base`. */
+  since?: { base: Snapshot; terms?: Terms };
+  onVerdict?(verdict: Verdict): void;
 }
 
 /** The options that set a run's terms, as against how one call shows or delivers its result. */

@@ -8,7 +8,7 @@ import { isDiskFull } from '../store/files.ts';
 import { Journal, journalFile, readJournal } from '../store/journal.ts';
 import { findRun, isLive, listRuns } from '../store/runs.ts';
 import { loadSettings } from '../store/settings/load.ts';
-import { isApplied } from '../workspace/apply/apply.ts';
+import { isApplied } from '../workspace/apply/transaction.ts';
 import type { Project } from '../workspace/types.ts';
 
 /** A journal misses an apply or undo that was killed, or that happened while another process held it. */

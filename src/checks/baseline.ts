@@ -1,5 +1,6 @@
 import type { Snapshot } from '../workspace/types.ts';
-import { type Checker, keyOf } from './checker.ts';
+import type { Checker } from './checker.ts';
+import { keyOf } from './choose.ts';
 import { type Comparison, compare, idsOf, loadsNoTest } from './compare.ts';
 import { withDeadlineFrom } from './deadline.ts';
 import { isInside } from './detect/ecosystem.ts';

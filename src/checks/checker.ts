@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Access, Sandbox } from '../sandbox/types.ts';
 import type { CheckerTree, Snapshot, Workspace } from '../workspace/types.ts';
 import type { CheckCache } from './cache.ts';
-import { isStatic } from './choose.ts';
+import { isStatic, keyOf } from './choose.ts';
 import type { Watch } from './coverage/probes.ts';
 import { Generators } from './generators.ts';
 import { Installer } from './installer.ts';
@@ -41,10 +41,6 @@ interface RunOptions {
   keepDependencies?: boolean;
   /** Accept no tainted result: start from a new tree if need be. */
   untainted?: boolean;
-}
-
-export function keyOf(check: Pick<Check, 'cwd' | 'command'>): string {
-  return `${check.cwd}\0${check.command}`;
 }
 
 /** The check as it is to run this time. */

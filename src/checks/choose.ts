@@ -1,11 +1,10 @@
 import { pathMatcher } from '../core/globs.ts';
 import type { CheckSetting, Settings } from '../store/settings/schema.ts';
-import { detectChecks } from './detect/detect.ts';
 import type { Check, ProjectFiles } from './types.ts';
 
 /** The checks that the user gave, or else those that the project's own files imply. */
 export async function chooseChecks(given: Settings['checks'], files: ProjectFiles): Promise<Check[]> {
-  if (!given) return detectChecks(files);
+  if (!given) return (await import('./detect/detect.ts')).detectChecks(files);
   return given.list.map((check) => ({
     ...check,
     cwd: check.cwd ?? '',
@@ -40,4 +39,8 @@ export function settingOf({ command, cwd, kind, timeout, files, fix, junit, when
     junit,
     when,
   };
+}
+
+export function keyOf(check: Pick<Check, 'cwd' | 'command'>): string {
+  return `${check.cwd}\0${check.command}`;
 }

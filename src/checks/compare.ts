@@ -1,5 +1,6 @@
+import { groupBy } from '../core/collections.ts';
 import type { CheckReport, Failure } from '../core/events.ts';
-import { labelOf } from './choose.ts';
+import { isStatic, labelOf } from './choose.ts';
 import { isTestFile } from './test-files.ts';
 import type { Check, CheckRun, Finding } from './types.ts';
 
@@ -198,4 +199,15 @@ export function reportOf(comparison: Comparison): CheckReport {
     failures: failingIn(comparison).slice(0, FAILURES_SHOWN).map(failure),
     hint: run.hint,
   };
+}
+
+/** The changed source files whose changed code a step's tests were seen not to run. It runs nothing. */
+export function filesNotRun(results: Comparison[]): string[] {
+  const tests = results.filter(({ check }) => !isStatic(check));
+  // A run that is narrow, or stops early, says nothing about the tests that it left out.
+  if (tests.some((result) => result.run.partial || causedIn(result).length)) return [];
+  const records = tests.flatMap(({ run }) => Object.entries(run.executed ?? {}));
+  return [...groupBy(records, ([path]) => path)].flatMap(([path, all]) =>
+    all.some(([, { ran }]) => ran.length) ? [] : path,
+  );
 }

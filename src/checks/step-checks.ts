@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { groupBy } from '../core/collections.ts';
 import type { Effects } from '../core/delivery.ts';
 import type { Snapshot } from '../workspace/types.ts';
 import type { Baseline } from './baseline.ts';
-import { keyOf } from './checker.ts';
-import { borneBy, isStatic } from './choose.ts';
-import { type Comparison, causedIn, passingAt, sinceAnchor } from './compare.ts';
+import { borneBy, keyOf } from './choose.ts';
+import { type Comparison, passingAt, sinceAnchor } from './compare.ts';
 import { wasNeverInstalled } from './detect/again.ts';
 import { scopeOf } from './packages.ts';
 import { canRunRelated } from './run-check.ts';
@@ -44,17 +42,6 @@ export function isDueAtSteps({ when }: Check, seconds: number): boolean {
 
 function bearOnNone(checks: Check[], { files }: Checkpoint): boolean {
   return files.length > 0 && checks.length > 0 && checks.every((check) => !borneBy(check, files).length);
-}
-
-/** The changed source files whose changed code a step's tests were seen not to run. It runs nothing. */
-export function filesNotRun(results: Comparison[]): string[] {
-  const tests = results.filter(({ check }) => !isStatic(check));
-  // A run that is narrow, or stops early, says nothing about the tests that it left out.
-  if (tests.some((result) => result.run.partial || causedIn(result).length)) return [];
-  const records = tests.flatMap(({ run }) => Object.entries(run.executed ?? {}));
-  return [...groupBy(records, ([path]) => path)].flatMap(([path, all]) =>
-    all.some(([, { ran }]) => ran.length) ? [] : path,
-  );
 }
 
 interface Due {

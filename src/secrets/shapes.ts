@@ -1,27 +1,12 @@
 // Secrets that are recognised by their shape alone, in any text.
 
-import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+import { createRequire } from 'node:module';
+import { assetPath } from '../core/assets.ts';
 import { isPlaceholder, isSampleWording, isWorthHiding, looksGenerated } from './values.ts';
 
-// Services' token formats, from secretlint's rules. Its engine is asynchronous and redaction is not, so they run directly.
-/** The others judge whole files, or report more than the secret itself. */
-const TOKEN_RULE =
-  /-rule-(?:1password|anthropic|databricks|docker|figma|github|gitlab|grafana|groq|hashicorp-vault|huggingface|linear|notion|openai|sendgrid|shopify|slack|vercel)$/;
-
-type Range = [start: number, end: number];
-
-interface Rule {
-  meta: { id: string };
-  create(context: object, options: object): { file(source: { content: string }): void };
-}
-
-function secretlintRanges(content: string): Range[] {
-  const ranges: Range[] = [];
-  const context = { createTranslator: () => () => '', report: ({ range }: { range: Range }) => ranges.push(range) };
-  for (const rule of rules as unknown as Rule[]) {
-    if (TOKEN_RULE.test(rule.meta.id)) rule.create(context, {}).file({ content });
-  }
-  return ranges;
+/** The rules are slow to load and seldom needed. They are a file of their own, since redaction cannot await an import. */
+function tokenRules(): typeof import('./token-rules.ts') {
+  return createRequire(import.meta.url)(assetPath('dist', 'token-rules.cjs'));
 }
 
 export interface Span {
@@ -94,7 +79,7 @@ function* tokenSpans(text: string): Iterable<Span> {
   // Most text has no word that could be a token, and is spared the rules.
   for (const { 0: word, index } of text.matchAll(LONG_WORD)) {
     if (word.length > LONGEST_TOKEN || !/[_.].*\d/.test(word) || !looksGenerated(word.slice(-24))) continue;
-    for (const [start, end] of secretlintRanges(word)) {
+    for (const [start, end] of tokenRules().tokenRanges(word)) {
       if (isRandomToken(word.slice(start, end))) yield { start: index + start, end: index + end };
     }
   }

@@ -13,7 +13,6 @@ import type { Check } from '../checks/types.ts';
 import type { Challenge } from '../core/events.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip, listSome, plural, shellQuote } from '../core/text.ts';
-import { tryTests } from '../proof/evidence/challenges.ts';
 import type { Verdict } from '../proof/types.ts';
 import { describeDoubt } from '../proof/verdict.ts';
 import { defineTool, Refusal } from '../tools/tool.ts';
@@ -100,6 +99,7 @@ export function challengerProfile(task: TaskState): Profile {
 
 /** Runs the challenger's tests. Files whose tests all pass are no objection, and are left out. */
 async function challengeOf({ baseline, checks, commit: parent }: ChallengedChange, commit: string, files: string[]) {
+  const { tryTests } = await import('../proof/evidence/challenges.ts');
   const { passing, failing } = await tryTests(baseline, checks, parent, { commit, files, parent });
   const passed = files.filter(
     (file) => passing.some((test) => test.file === file) && !failing.some((test) => test.file === file),

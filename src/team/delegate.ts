@@ -4,7 +4,6 @@ import { isOpen } from '../agent/state/team.ts';
 import { prompt } from '../core/prompts.ts';
 import { plural } from '../core/text.ts';
 import { defineTool, Refusal } from '../tools/tool.ts';
-import { anchored, faultIn } from './assignments.ts';
 import type { Assignment } from './roster.ts';
 
 const MOST_TASKS = 32;
@@ -32,6 +31,7 @@ export const delegateTool = ({ task, approvals, workspace }: Parts<'task' | 'app
     title: ({ tasks }) => tasks.map((each) => each.id).join(', '),
 
     async run({ tasks }) {
+      const { anchored, faultIn } = await import('./assignments.ts');
       const refuse = (reason: string) => new Refusal(prompt('team/refused', { reason }));
       const earlier = task.state.team.members;
       const taken = earlier.map(({ member }) => member);

@@ -5,7 +5,6 @@ import { describeFailure } from '../checks/describe.ts';
 import type { Challenge } from '../core/events.ts';
 import { prompt } from '../core/prompts.ts';
 import { listSome, plural } from '../core/text.ts';
-import { tryTests } from '../proof/evidence/challenges.ts';
 import type { Verdict } from '../proof/types.ts';
 import { bulleted, quoted, usersImages, usersRules } from './brief.ts';
 import {
@@ -85,6 +84,7 @@ export async function settleChallenges(lead: Lead): Promise<void> {
   const { task } = lead;
   for (const challenge of task.state.team.challenges) {
     const { baseline, checks, commit } = await subjectOf(lead);
+    const { tryTests } = await import('../proof/evidence/challenges.ts');
     const { failing } = await tryTests(baseline, checks, commit, challenge);
     const changes = await (await lead.workspace).history.changes(challenge.parent, commit);
     const hasTried = changes.some(({ path }) => !challenge.files.includes(path));

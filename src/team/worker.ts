@@ -4,7 +4,7 @@ import { pointOutTestEdits, runStepChecks } from '../agent/phases/check.ts';
 import { profileOf } from '../agent/profile.ts';
 import { lastCheckpoint, type TaskState } from '../agent/state/state.ts';
 import { isOpen, type MemberState } from '../agent/state/team.ts';
-import { keyOf } from '../checks/checker.ts';
+import { keyOf } from '../checks/choose.ts';
 import { failingIn, namesOf, reportOf } from '../checks/compare.ts';
 import { describeChecks } from '../checks/describe.ts';
 import { isDueAtSteps } from '../checks/step-checks.ts';

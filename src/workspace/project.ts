@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { followMove } from '../store/moved.ts';
@@ -113,4 +113,10 @@ export async function openProject(dir: string): Promise<Project> {
   // A folder that has grown since its last run must still take `undo`. The next snapshot refuses it.
   if (!existsSync(folder.gitDir)) assertSmall(root);
   return folder;
+}
+
+/** What the linked worktrees of a repository share. */
+export function commonDir({ gitDir }: Project): string {
+  const pointer = path.join(gitDir, 'commondir');
+  return existsSync(pointer) ? path.resolve(gitDir, readFileSync(pointer, 'utf8').trim()) : gitDir;
 }

@@ -1,7 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Confinement, Sandbox } from '../sandbox/types.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import type { SandboxSettings } from '../store/settings/schema.ts';
@@ -18,11 +17,8 @@ import { maskingCopies, type ScanWithSecrets, scanWithSecrets } from './snapshot
 import { takeSnapshot, useAsSnapshot } from './snapshot/snapshot.ts';
 import { listRefs, readSettings, readState, type Settings } from './state/read.ts';
 import { withoutSecrets } from './state/withhold.ts';
-import { checkerTreeOf } from './trees/checker-tree.ts';
-import { modelTreeOf } from './trees/model-tree.ts';
 import { emptyTrash, snapshotIndex, type TreeRole, takeSlot, takeTemporarySlot } from './trees/pool.ts';
-import { sharedSettings } from './trees/private-git.ts';
-import { Tree } from './trees/tree.ts';
+import type { Tree } from './trees/tree.ts';
 import type { CheckerTree, CheckoutState, ModelTree, Project, Snapshot, Table, Workspace } from './types.ts';
 
 export interface WorkspaceOptions {
@@ -124,7 +120,13 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
   }
 
   async function makeTree(role: TreeRole): Promise<OpenTree> {
-    const [prepared, [excludes, refs]] = await Promise.all([latest ?? snapshot(), readGitSettings()]);
+    // Many commands need no tree, and the others load this code while git works.
+    const [prepared, [excludes, refs], { Tree }, { openSandbox }] = await Promise.all([
+      latest ?? snapshot(),
+      readGitSettings(),
+      import('./trees/tree.ts'),
+      import('../sandbox/sandbox.ts'),
+    ]);
     const sandbox = { confinement, withheld, settings: options.sandbox };
     const scanned = await lastScan();
     const layout = layoutOf(project, scanned);
@@ -171,6 +173,10 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
 
     modelTree() {
       model ??= openTree('model').then(async ({ tree, sandbox, prepared }) => {
+        const [{ modelTreeOf }, { sharedSettings }] = await Promise.all([
+          import('./trees/model-tree.ts'),
+          import('./trees/private-git.ts'),
+        ]);
         const { shown, secrets: hidden } = await lastScan();
         const showsSecrets = shown.length > 0 || (grantsSecrets && hidden.length > 0);
         const source = {
@@ -188,7 +194,9 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
     },
 
     checkerTree() {
-      checker ??= openTree('checker').then(({ tree, sandbox, prepared }) => checkerTreeOf(tree, sandbox, prepared));
+      checker ??= openTree('checker').then(async ({ tree, sandbox, prepared }) =>
+        (await import('./trees/checker-tree.ts')).checkerTreeOf(tree, sandbox, prepared),
+      );
       return checker;
     },
 

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { compare } from '../../src/checks/compare.ts';
-import { filesNotRun } from '../../src/checks/step-checks.ts';
+import { compare, filesNotRun } from '../../src/checks/compare.ts';
 import { judge, observe } from '../support/reach.ts';
 
 const commonjs = {

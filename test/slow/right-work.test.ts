@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { goCache, projectWithRunners } from '../support/checks.ts';
 import { needsRunner, POM } from '../support/maven.ts';
 import { needs } from '../support/programs.ts';
+import { done, edit } from '../support/scripted-server.js';
 import { verifyAfter } from '../support/verify.ts';
 
 const env = { GOCACHE: goCache, GOFLAGS: '-mod=mod' };
@@ -119,4 +120,14 @@ test('an assertion added to a test inside a Rust file is proof, and no changed e
     outcome: 'verified',
     provedBy: [{ name: 'text::tests::slug_joins', author: 'task' }],
   });
+});
+
+test('a test that a task adds inside a Rust source file is its proof', { timeout: 400_000 }, async (context) => {
+  needs(context, 'cargo');
+  const added =
+    '    #[test]\n    fn slug_trims() {\n        assert_eq!(super::slug(" a"), "a");\n    }\n\n    #[test]\n';
+  const { receipt } = await projectWithRunners(languages.rust.files).run([
+    [edit('src/text.rs', 'title.replace', 'title.trim().replace'), edit('src/text.rs', '    #[test]\n', added), done()],
+  ]);
+  expect(receipt).toMatchObject({ proof: 'red-to-green', provedBy: [{ name: 'text::tests::slug_trims' }] });
 });

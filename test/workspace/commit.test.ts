@@ -1,9 +1,10 @@
 import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram } from '../../src/sandbox/paths.ts';
-import { applyChange, isApplied } from '../../src/workspace/apply/apply.ts';
+import { applyChange } from '../../src/workspace/apply/apply.ts';
 import { commitChange } from '../../src/workspace/apply/commit.ts';
 import { branchChange } from '../../src/workspace/apply/publish.ts';
+import { isApplied } from '../../src/workspace/apply/transaction.ts';
 import { makeProject } from '../support/project.ts';
 import { asUser, changeBy, changeLike, replaceIn, tenLines } from './support.ts';
 

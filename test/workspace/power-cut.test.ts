@@ -1,8 +1,8 @@
 import { readFileSync, realpathSync, renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { applyChange, isApplied } from '../../src/workspace/apply/apply.ts';
+import { applyChange } from '../../src/workspace/apply/apply.ts';
 import { recoverInterrupted } from '../../src/workspace/apply/recovery.ts';
-import { backupDir, pendingFile } from '../../src/workspace/apply/transaction.ts';
+import { backupDir, isApplied, pendingFile } from '../../src/workspace/apply/transaction.ts';
 import { buggyAdder, makeProject } from '../support/project.ts';
 import { fixAdder } from '../support/samples.ts';
 import { done } from '../support/scripted-server.js';

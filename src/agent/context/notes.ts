@@ -3,7 +3,7 @@ import path from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { Memory, type Note } from '../../store/memory.ts';
 import { projectDir } from '../../store/paths.ts';
-import { commonDir } from '../../workspace/snapshot/scan.ts';
+import { commonDir } from '../../workspace/project.ts';
 import type { Project } from '../../workspace/types.ts';
 import type { LoopHooks } from '../hooks.ts';
 import type { Parts } from '../parts.ts';

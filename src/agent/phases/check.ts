@@ -1,11 +1,11 @@
 import { labelOf } from '../../checks/choose.ts';
-import { namesOf, reportOf } from '../../checks/compare.ts';
+import { filesNotRun, namesOf, reportOf } from '../../checks/compare.ts';
+import { isProse } from '../../checks/coverage/source-files.ts';
 import { describeChecks } from '../../checks/describe.ts';
-import { type Checkpoint, filesNotRun, type StepResult } from '../../checks/step-checks.ts';
+import type { Checkpoint, StepResult } from '../../checks/step-checks.ts';
 import { isTestFile } from '../../checks/test-files.ts';
 import type { EventOf } from '../../core/events.ts';
 import { listSome } from '../../core/text.ts';
-import { isProse } from '../../proof/results/prose.ts';
 import { fixBrokenStyle } from '../fix-style.ts';
 import type { LoopHooks } from '../hooks.ts';
 import type { Parts } from '../parts.ts';

@@ -4,7 +4,6 @@ import { ConflictError, explained } from '../../core/errors.ts';
 import type { EventOf, Receipt } from '../../core/events.ts';
 import { prompt } from '../../core/prompts.ts';
 import { listSome, oneLine } from '../../core/text.ts';
-import { findExtras } from '../extras.ts';
 import type { LoopHooks } from '../hooks.ts';
 import type { Parts } from '../parts.ts';
 import type { Recorder } from '../recorder.ts';
@@ -36,6 +35,7 @@ export async function conclude(
       task.record({ type: 'checked' });
     }
     const items = byFolder((await workspace?.leftBehind()) ?? []);
+    const { findExtras } = await import('../extras.ts');
     const extras = workspace && (await findExtras({ run, task }, workspace));
     if (items.length || extras) task.record({ type: 'left-behind', items, extras });
     task.recorder.journal.flush();

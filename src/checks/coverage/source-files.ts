@@ -29,3 +29,13 @@ export function isDeclaration(path: string): boolean {
 export function isSourceFile(path: string): boolean {
   return Boolean(languageOf(path)) || OTHER_LANGUAGES.test(path);
 }
+
+/** Markdown anywhere else may be part of the product, as a prompt or a page is. */
+const PROSE = [
+  /^([^/]+|(docs?|documentation|\.github|\.changeset)\/.+)\.(md|markdown|rst|adoc)$/i,
+  /(^|\/)(readme|changelog|changes|contributing|licen[cs]e|notice|authors)(\.(md|markdown|rst|adoc|txt))?$/i,
+];
+
+export function isProse(file: string): boolean {
+  return !isTestFile(file) && PROSE.some((pattern) => pattern.test(file));
+}

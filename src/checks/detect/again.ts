@@ -1,4 +1,4 @@
-import { keyOf } from '../checker.ts';
+import { keyOf } from '../choose.ts';
 import type { Comparison } from '../compare.ts';
 import { dependencyKey } from '../installer.ts';
 import { mayHoldSettings } from '../runner-settings.ts';

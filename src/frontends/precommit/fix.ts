@@ -3,7 +3,7 @@ import path from 'node:path';
 import { type CommitCheck, letsCommitThrough, termsOfFix, textOfFix } from '../../app/commit-check.ts';
 import type { SessionEnvironment } from '../../app/environment.ts';
 import { createSession, type Session } from '../../app/session.ts';
-import { receiptOfVerdict } from '../../app/verify.ts';
+import { receiptOfVerdict } from '../../app/verdict-receipt.ts';
 import { causedIn } from '../../checks/compare.ts';
 import { ServiceError } from '../../core/errors.ts';
 import type { Receipt, RunEvent } from '../../core/events.ts';

@@ -1,7 +1,7 @@
 // What the pre-commit hook runs: `belay fix --staged`.
 import { type CommitCheck, checkCommit, letsCommitThrough } from '../../app/commit-check.ts';
 import type { SessionEnvironment } from '../../app/environment.ts';
-import { receiptOfVerdict } from '../../app/verify.ts';
+import { receiptOfVerdict } from '../../app/verdict-receipt.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Receipt } from '../../core/events.ts';
 import { exitCodes } from '../../core/outcome.ts';

@@ -1,7 +1,7 @@
 // `belay verify --hook <name>`: Belay's gate before another agent stops. Whatever happens, it answers and exits 0.
 import { buffer } from 'node:stream/consumers';
 import { redacted } from '../../agent/recorder.ts';
-import { openTrees } from '../../agent/trees.ts';
+import { workspaceIn } from '../../agent/trees.ts';
 import { openEnvironment, type SessionEnvironment } from '../../app/environment.ts';
 import { judge } from '../../app/verify.ts';
 import { explained, UsageError } from '../../core/errors.ts';
@@ -10,8 +10,7 @@ import { printable, revealed } from '../../core/text.ts';
 import type { Concern } from '../../proof/types.ts';
 import { printJson, warn } from '../../report/print.ts';
 import { writtenText } from '../../store/files.ts';
-import { openProject } from '../../workspace/project.ts';
-import { commonDir } from '../../workspace/snapshot/scan.ts';
+import { commonDir, openProject } from '../../workspace/project.ts';
 import type { Snapshot } from '../../workspace/types.ts';
 import type { Flags } from '../cli/flags.ts';
 import { stoppable } from '../cli/signals.ts';
@@ -92,7 +91,7 @@ async function answer(call: Call, flags: Flags): Promise<Reply> {
   if (!project.isGit) throw new UsageError(`${project.root} is no git repository, which the stop hook needs.`);
   if (call.host !== call.calledAs && (await import('./install.ts')).isInstalled(project, call.host)) return {};
 
-  const { workspace } = await openTrees(environment, { onProgress() {} });
+  const workspace = await workspaceIn(environment);
   const watches = new Watches(project, workspace, call, environment.settings);
   let present: Snapshot;
   let watch: Watch | undefined;

@@ -12,7 +12,7 @@ import { withItem, withoutItem } from '../../store/json-edit.ts';
 import { projectDir } from '../../store/paths.ts';
 import { parseObject, readSettingsText } from '../../store/settings/file.ts';
 import { launcherScript } from '../../workspace/hook/scripts.ts';
-import { commonDir } from '../../workspace/snapshot/scan.ts';
+import { commonDir } from '../../workspace/project.ts';
 import type { Project } from '../../workspace/types.ts';
 import { HOSTS, type Host, type HostName, type Moment, SECONDS } from './hosts.ts';
 

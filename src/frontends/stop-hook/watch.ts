@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { rmSync, statSync } from 'node:fs';
 import path from 'node:path';
-import type { Terms } from '../../app/verify.ts';
+import type { Terms } from '../../app/options.ts';
 import { readCache, writeCache } from '../../store/disk-cache.ts';
 import { projectDir } from '../../store/paths.ts';
 import { headCommit, line, unlessRefused, userGit } from '../../workspace/git/git.ts';

@@ -1,8 +1,7 @@
 // Were the tests bent to fit? The tests from the base must still run, and pass as they were written.
 import { join } from 'node:path';
 import { formerOf } from '../../checks/baseline.ts';
-import { keyOf } from '../../checks/checker.ts';
-import { isStatic } from '../../checks/choose.ts';
+import { isStatic, keyOf } from '../../checks/choose.ts';
 import {
   type Comparison,
   causedIn,

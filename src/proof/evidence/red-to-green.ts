@@ -84,7 +84,8 @@ async function redOnOldCode(candidate: Candidate, results: Comparison[], haveTes
       paths.map((path) => [path, { from: final.commit }]),
     );
     // They were made from the base's code, so they would take earlier work back too.
-    for (const [file, text] of start === base ? edits.withNewTests : []) newTests.set(file, Buffer.from(text));
+    for (const [file, text] of start.tree === base.tree ? edits.withNewTests : [])
+      newTests.set(file, Buffer.from(text));
     const oldCode = newTests.size ? await workspace.history.graft(start.commit, newTests) : start;
     if (oldCode.tree === final.tree) continue;
 
@@ -142,7 +143,7 @@ async function redOn(
   const { checker, signal } = candidate.baseline;
   const passing = passingIn(now).filter(mayProve);
   const concerned =
-    candidate.start === candidate.base && testsConcerned(candidate, 'after', { before, after: now.run });
+    candidate.start.tree === candidate.base.tree && testsConcerned(candidate, 'after', { before, after: now.run });
   const within = (tests: Finding[]) => {
     const ids = idsOf(tests);
     return passing.filter(({ id }) => ids.has(id));

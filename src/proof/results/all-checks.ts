@@ -1,5 +1,4 @@
-import { keyOf } from '../../checks/checker.ts';
-import { isStatic } from '../../checks/choose.ts';
+import { isStatic, keyOf } from '../../checks/choose.ts';
 import { type Comparison, passingAt, sinceAnchor } from '../../checks/compare.ts';
 import { detectAgain, wasNeverInstalled } from '../../checks/detect/again.ts';
 import { folderOf } from '../../checks/detect/ecosystem.ts';

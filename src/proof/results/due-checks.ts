@@ -1,4 +1,4 @@
-import { keyOf } from '../../checks/checker.ts';
+import { keyOf } from '../../checks/choose.ts';
 import { scopeOf } from '../../checks/packages.ts';
 import { filesOf } from '../../checks/project-files.ts';
 import type { Check } from '../../checks/types.ts';

@@ -1,8 +1,9 @@
 // A change to prose runs no test, unless something reads that prose.
+
 import path from 'node:path';
-import { keyOf } from '../../checks/checker.ts';
-import { borneBy } from '../../checks/choose.ts';
+import { borneBy, keyOf } from '../../checks/choose.ts';
 import { readsOnlyCode } from '../../checks/commit-checks.ts';
+import { isProse } from '../../checks/coverage/source-files.ts';
 import { readAll } from '../../checks/detect/ecosystem.ts';
 import { filesOf } from '../../checks/project-files.ts';
 import { isTestFile } from '../../checks/test-files.ts';
@@ -10,19 +11,10 @@ import type { ProjectFiles } from '../../checks/types.ts';
 import { languageOf } from '../../syntax/languages.ts';
 import type { Candidate } from '../types.ts';
 
-/** Markdown anywhere else may be part of the product, as a prompt or a page is. */
-const PROSE = [
-  /^([^/]+|(docs?|documentation|\.github|\.changeset)\/.+)\.(md|markdown|rst|adoc)$/i,
-  /(^|\/)(readme|changelog|changes|contributing|licen[cs]e|notice|authors)(\.(md|markdown|rst|adoc|txt))?$/i,
-];
 /** These read a README to describe a package, and test nothing. */
 const PACKAGING = /(^|\/)(setup|conf)\.py$/;
 const TESTS_PROSE = /doctest-glob|--(markdown|md)\b|\b(sybil|mktestdocs)\b/;
 const MOST_FILES = 200;
-
-export function isProse(file: string): boolean {
-  return !isTestFile(file) && PROSE.some((pattern) => pattern.test(file));
-}
 
 export type Subject = Pick<Candidate, 'policy' | 'workspace' | 'base' | 'final' | 'changes'>;
 

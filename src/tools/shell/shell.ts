@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { activated } from '../../checks/activate.ts';
 import { plural } from '../../core/text.ts';
 import type { Permit } from '../../policy/types.ts';
 import { sandboxHint } from '../../sandbox/hint.ts';
@@ -49,6 +48,7 @@ async function execute(
 ): Promise<CommandResult> {
   const { sandbox } = context.tree;
   if (permit.host) return runOnHost(command, context.checkout, { ...options, withheld: sandbox.spec.withheld });
+  const { activated } = await import('../../checks/activate.ts');
   const line = await activated(command, sandbox);
   const fetches = [...command.matchAll(FETCHES)];
   if (!fetches.length || !context.tree.sharesGit()) return sandbox.run(line, { ...options, access: permit });

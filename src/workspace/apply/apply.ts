@@ -22,7 +22,7 @@ import { hookRunner } from './porcelain.ts';
 import { settlePending } from './recovery.ts';
 import { planStaging, withUsersLineEndings } from './staging.ts';
 import { planState, StateConflict } from './state-writer.ts';
-import { allSteps, backupDir, hasRecord, readAbandoned, readRecord, statesOf, transact } from './transaction.ts';
+import { allSteps, backupDir, isApplied, readAbandoned, readRecord, statesOf, transact } from './transaction.ts';
 import { withWriteLock } from './write-lock.ts';
 
 export interface WriteOptions {
@@ -46,10 +46,6 @@ export async function differencesOf(project: Project, { run, base, commit }: Tas
   throw new ServiceError(
     `The checkpoints of run ${run} are no longer in the repository (refs/belay/${run}). Nothing was changed.`,
   );
-}
-
-export function isApplied(project: Project, change: Pick<TaskChange, 'run' | 'task'>): boolean {
-  return hasRecord(project, change);
 }
 
 /** The files that an apply wrote and that are as before it again, as after `git reset --hard`. */

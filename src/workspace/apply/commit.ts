@@ -17,10 +17,11 @@ import { assertComplete, protectFromGc } from '../git/refs.ts';
 import { rawGit, withScratch } from '../git/store.ts';
 import { isSameState, loadState } from '../state/state.ts';
 import type { Applied, Project, TaskChange } from '../types.ts';
-import { type ApplyOptions, applyChange, isApplied, revertedFiles, stoppedEarly } from './apply.ts';
+import { type ApplyOptions, applyChange, revertedFiles, stoppedEarly } from './apply.ts';
 import { hookedMessage, hookRunner, isSet, porcelain } from './porcelain.ts';
 import { assertRepository, onTopOfHead } from './publish.ts';
 import { mergeIntoIndex } from './staging.ts';
+import { isApplied } from './transaction.ts';
 import { withCommitLock, withWriteLock } from './write-lock.ts';
 
 export interface CommitOptions extends ApplyOptions {

@@ -69,7 +69,7 @@ function readTransaction(file: string): Transaction | undefined {
   return transaction;
 }
 
-export function hasRecord(project: Project, task: Task): boolean {
+export function isApplied(project: Project, task: Task): boolean {
   return existsSync(recordFile(project, task));
 }
 

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { ServiceError } from '../../core/errors.ts';
-import { commonDir } from '../snapshot/scan.ts';
+import { commonDir } from '../project.ts';
 import type { Project } from '../types.ts';
 import { addFiles, indexEntries, putEntries } from './entries.ts';
 import { ExitError, type Git, line, unlessRefused, userGit } from './git.ts';

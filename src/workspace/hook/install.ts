@@ -6,8 +6,7 @@ import { isWithin, realPathOf } from '../../sandbox/paths.ts';
 import { replaceFile } from '../../store/files.ts';
 import { launch, line, unlessRefused, userEnvironment } from '../git/git.ts';
 import { hooksDir } from '../git/hooks-dir.ts';
-import { readableEntries } from '../project.ts';
-import { commonDir } from '../snapshot/scan.ts';
+import { commonDir, readableEntries } from '../project.ts';
 import type { Project } from '../types.ts';
 import {
   EMPTY_SCRIPT,

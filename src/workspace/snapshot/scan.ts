@@ -9,7 +9,7 @@ import { type Git, line, unlessRefused, userGit } from '../git/git.ts';
 import { coveredBy, type Name, onDisk, records, toName, toText, withoutSlash } from '../git/names.ts';
 import { rawGit } from '../git/store.ts';
 import { HUGE_FILE_BYTES, isOverLimit, largestCopied, UNTRACKED_LIMIT } from '../limits.ts';
-import { folderTooLarge } from '../project.ts';
+import { commonDir, folderTooLarge } from '../project.ts';
 import type { Project } from '../types.ts';
 import { findDataFolders } from './data-folders.ts';
 import { collapseUnmanaged, type UnmanagedKind } from './unmanaged.ts';
@@ -46,12 +46,6 @@ export async function outerExcludes(project: Project): Promise<Name[]> {
   const global = path.resolve(project.root, configured ?? path.join(configDir(), '../git/ignore'));
   const files = [global, path.join(commonDir(project), 'info/exclude')].filter((file) => existsSync(file));
   return files.map((file) => readFileSync(file, 'latin1').replace(/^\xef\xbb\xbf/, ''));
-}
-
-/** What the linked worktrees of a repository share. */
-export function commonDir({ gitDir }: Project): string {
-  const pointer = path.join(gitDir, 'commondir');
-  return existsSync(pointer) ? path.resolve(gitDir, readFileSync(pointer, 'utf8').trim()) : gitDir;
 }
 
 async function lfsFiles(git: Git, root: string, tracked: Name[]): Promise<Name[]> {

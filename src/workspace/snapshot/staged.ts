@@ -2,13 +2,14 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { ServiceError, UsageError } from '../../core/errors.ts';
 import { makePrivateDir } from '../../store/files.ts';
+import { changesOf } from '../git/changes.ts';
 import { addFiles, differences, isRegular, treeEntries } from '../git/entries.ts';
 import { ExitError, type Git, headCommit, line, userGit } from '../git/git.ts';
-import { changesOf, editTree } from '../git/history.ts';
+import { editTree } from '../git/history.ts';
 import { joinRecords, type Name, records, toName } from '../git/names.ts';
 import { commitTree, ensureStore, rawGit, withScratch, writeTree } from '../git/store.ts';
+import { commonDir } from '../project.ts';
 import type { FileChange, Project, Snapshot } from '../types.ts';
-import { commonDir } from './scan.ts';
 
 /** What git is about to commit. */
 export interface Staged {

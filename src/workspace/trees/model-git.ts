@@ -9,7 +9,7 @@ import { indexEntries } from '../git/entries.ts';
 import type { Git } from '../git/git.ts';
 import { coveredBy, joinRecords, type Name, toText } from '../git/names.ts';
 import { emptyTreeId, rawGit } from '../git/store.ts';
-import { commonDir } from '../snapshot/scan.ts';
+import { commonDir } from '../project.ts';
 import type { ScanWithSecrets } from '../snapshot/secret-files.ts';
 import {
   filesAt,

@@ -5,7 +5,7 @@ import type { Redactor } from '../../secrets/redactor.ts';
 import type { Name } from '../git/names.ts';
 import { onDisk } from '../git/names.ts';
 import { BELAY_IDENTITY } from '../git/store.ts';
-import { commonDir } from '../snapshot/scan.ts';
+import { commonDir } from '../project.ts';
 import type { Settings } from '../state/read.ts';
 import type { CheckoutState } from '../state/state.ts';
 import type { Project } from '../types.ts';

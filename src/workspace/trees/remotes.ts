@@ -5,7 +5,7 @@ import path from 'node:path';
 import { objectsPathInside } from '../../sandbox/sandbox.ts';
 import type { Sandbox } from '../../sandbox/types.ts';
 import { ExitError, line, userGit } from '../git/git.ts';
-import { commonDir } from '../snapshot/scan.ts';
+import { commonDir } from '../project.ts';
 import type { Settings } from '../state/read.ts';
 import type { Fetched, FetchRequest, Project } from '../types.ts';
 

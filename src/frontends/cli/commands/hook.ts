@@ -8,7 +8,7 @@ import { isWithin } from '../../../sandbox/paths.ts';
 import { probeConfinement } from '../../../sandbox/probe.ts';
 import { loadSettings } from '../../../store/settings/load.ts';
 import { type InstalledHook, installHook, uninstallHook } from '../../../workspace/hook/install.ts';
-import { commonDir } from '../../../workspace/snapshot/scan.ts';
+import { commonDir } from '../../../workspace/project.ts';
 import type { Project } from '../../../workspace/types.ts';
 import { HOSTS, type HostName } from '../../stop-hook/hosts.ts';
 import { installStopHook, switchedOffBy, uninstallStopHook } from '../../stop-hook/install.ts';

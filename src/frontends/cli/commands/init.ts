@@ -1,8 +1,7 @@
 import type { Environment } from '../../../agent/environment.ts';
 import { openTrees, type Trees } from '../../../agent/trees.ts';
 import { Baseline } from '../../../checks/baseline.ts';
-import { keyOf } from '../../../checks/checker.ts';
-import { chooseChecks, labelOf, settingOf } from '../../../checks/choose.ts';
+import { chooseChecks, keyOf, labelOf, settingOf } from '../../../checks/choose.ts';
 import { reportOf } from '../../../checks/compare.ts';
 import { whyInstead } from '../../../checks/describe.ts';
 import { detectChecks } from '../../../checks/detect/detect.ts';
