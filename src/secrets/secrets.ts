@@ -128,8 +128,7 @@ export class Secrets {
 
   private list(): string[] {
     const { skippedFolders = [], secrets = [] } = this.options;
-    const skipped = new Set(['.git', ...skippedFolders]);
-    this.candidates = listCandidates(this.checkout.root, skipped, secrets.length ? this.isListed : undefined);
+    this.candidates = listCandidates(this.checkout.root, { skipped: ['.git', ...skippedFolders], listed: secrets });
     this.templateText = undefined;
     return this.candidates;
   }

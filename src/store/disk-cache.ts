@@ -19,6 +19,15 @@ export function writeCache(file: string, entries: unknown): void {
   writePrivateFile(file, JSON.stringify({ version: VERSION, entries }));
 }
 
+/** For a cache that a command can do without: a full disk must not stop it. */
+export function writeCacheIfPossible(file: string, entries: unknown): void {
+  try {
+    writeCache(file, entries);
+  } catch {
+    // The next command works it out again.
+  }
+}
+
 const MOST_ENTRIES = 400;
 const LIFE_MS = 14 * 24 * 3600 * 1000;
 
