@@ -1,10 +1,12 @@
 // Makes what was written outlast a power cut.
+import { spawn } from 'node:child_process';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { codeOf } from '../core/errors.ts';
 
-/** A file system commits the flushes that wait together, so many at once cost little more than one. */
-const AT_ONCE = 32;
+/** Each file's flush waits for the disk, so with more than these it is quicker to flush their whole file system. */
+const MOST_ONE_BY_ONE = 200;
+const AT_ONCE = 16;
 /** What is gone or a symlink has no content to flush, and some file systems cannot flush a folder. */
 const HARMLESS = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES', 'EPERM', 'EINVAL', 'ENOTSUP', 'EBADF'];
 
@@ -17,8 +19,18 @@ async function flushOne(file: string | Buffer): Promise<void> {
   }
 }
 
-/** A file's name is safe only once its folder is flushed too. */
-export async function flush(paths: (string | Buffer)[]): Promise<void> {
+/** False where there is no `sync` that can. It is detached, so that Ctrl-C does not end it. */
+function flushFileSystem(folder: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    spawn('sync', ['-f', folder], { stdio: 'ignore', detached: true })
+      .on('error', () => resolve(false))
+      .on('close', (exitCode) => resolve(exitCode === 0));
+  });
+}
+
+/** Flushes a folder and these paths below it. A file's name is safe only once its own folder is flushed too. */
+export async function flush(folder: string, paths: (string | Buffer)[]): Promise<void> {
+  if (paths.length > MOST_ONE_BY_ONE && (await flushFileSystem(folder))) return flushOne(folder);
   const { default: pMap } = await import('p-map');
-  await pMap(paths, flushOne, { concurrency: AT_ONCE });
+  await pMap([...paths, folder], flushOne, { concurrency: AT_ONCE });
 }

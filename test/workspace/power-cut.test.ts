@@ -1,5 +1,6 @@
-import { readFileSync, realpathSync, renameSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { chmodSync, readFileSync, realpathSync, renameSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { applyChange } from '../../src/workspace/apply/apply.ts';
 import { recoverInterrupted } from '../../src/workspace/apply/recovery.ts';
 import { backupDir, isApplied, pendingFile } from '../../src/workspace/apply/transaction.ts';
@@ -43,6 +44,18 @@ test('the backups and the plan are on the disk before a file is replaced, and th
   ].map(([verb, end]) => writes.findIndex((line) => line.startsWith(verb) && line.endsWith(end)));
   expect(order).not.toContain(-1);
   expect(order).toEqual(order.toSorted((a, b) => a - b));
+});
+
+test('an apply of many files flushes each file system once, and not each file', async () => {
+  const user = makeProject({ 'a.txt': '' });
+  const { project, change } = await changeLike(user, 'for n in $(seq 300); do echo $n > $n.txt; done');
+  user.write({ '../bin/sync': `#!/bin/sh\necho "$@" $(ls '${user.root}' | wc -l) >> '${user.path('../syncs')}'\n` });
+  chmodSync(user.path('../bin/sync'), 0o755);
+  vi.stubEnv('PATH', `${user.path('../bin')}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  await applyChange(project, change);
+  const runs = path.dirname(path.dirname(backupDir(project, change)));
+  expect(user.read('../syncs')).toBe(`-f ${runs} 1\n-f ${project.root} 301\n`);
 });
 
 test('files that a power cut has left empty come back as the user had them', async () => {

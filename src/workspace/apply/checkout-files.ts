@@ -147,7 +147,10 @@ export function carryOut(project: Project, steps: FileStep[], { blobs, folders }
 /** All at once, after the writes: one flush before each rename would make a large apply crawl. */
 export function flushWritten({ root }: Project, steps: FileStep[]): Promise<void> {
   const names = new Set(steps.flatMap(({ name }) => [name, ...parentsOf(name)]));
-  return flush([root, ...Array.from(names, (name) => onDisk(root, name))]);
+  return flush(
+    root,
+    Array.from(names, (name) => onDisk(root, name)),
+  );
 }
 
 /** Takes back the steps that were done. A file that the user has edited since stays as it is. */

@@ -160,7 +160,7 @@ function flushBackups(project: Project, plan: Plan): Promise<void> {
   const states = Object.values(plan.states ?? {}).map((id) => stateFile(project, plan.run, id));
   const files = [...Array.from(ids, (id) => path.join(dir, id)), ...states];
   const run = runDir(project.root, plan.run);
-  return flush([...files, ...new Set(files.map((file) => path.dirname(file))), run, path.dirname(run)]);
+  return flush(path.dirname(run), [...files, ...new Set(files.map((file) => path.dirname(file))), run]);
 }
 
 /** `signal` stops it only before its first write. From then on it runs to one end or the other. */
@@ -171,10 +171,10 @@ export async function transact(project: Project, plan: Plan, signal?: AbortSigna
   const transaction = { ...plan, version: VERSION, head, foldersBefore };
   const draft = `${pendingFile(project)}.draft`;
   writePrivateFile(draft, JSON.stringify(transaction));
-  await flush([draft]);
+  await flush(path.dirname(writingDir(project)), [draft]);
   signal?.throwIfAborted();
   renameSync(draft, pendingFile(project));
-  await flush([writingDir(project), path.dirname(writingDir(project))]);
+  await flush(writingDir(project), []);
   const failure = await rollForward(project, transaction);
   if (failure instanceof ConflictError) throw failure;
   if (failure)
