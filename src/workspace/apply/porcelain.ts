@@ -14,7 +14,7 @@ export type RunHook = (name: string, ...args: string[]) => Promise<unknown>;
 
 /** `git hook run` needs git 2.36. As an alias, this gets the environment that git gives a hook. */
 const RUN_HOOK_ALIAS =
-  'alias.run-hook=!f() { hook=$(git rev-parse --git-path "hooks/$1"); shift; [ ! -x "$hook" ] || "$hook" "$@"; }; f';
+  'alias.run-hook=!f() { hook=$(git rev-parse --git-path "hooks/$1"); shift; [ ! -x "$hook" ] || exec "$hook" "$@"; }; f';
 
 export async function porcelain(dir: string, { env: extra, signal }: PorcelainOptions = {}) {
   const { simpleGit } = await import('simple-git');
