@@ -45,6 +45,7 @@ export async function prove(
       checks: await chooseChecks(given, await filesOf(workspace, base.commit)),
       areDetected: !given,
       allow: heldGrants(settings),
+      deny: settings.deny,
       knownFailures: settings.knownFailures,
       hidden,
       ...(options.requireProof && { needs: 'red-to-green', whyRedToGreen: '--require-proof asks for that' }),

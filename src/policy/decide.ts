@@ -11,6 +11,7 @@ import {
 } from './grant-coverage.ts';
 import {
   addressOf,
+  denialOfTestChanges,
   faultOfFolder,
   folderOf,
   grantsForTestChanges,
@@ -61,7 +62,8 @@ export async function decide(action: Action, rules: Rules): Promise<Decision> {
         permit: NOTHING,
       });
     case 'test-changes': {
-      const used = grantsForTestChanges(action.files, heldGrants(rules));
+      const denial = denialOfTestChanges(action.files, rules.deny);
+      const used = denial ? [denial] : grantsForTestChanges(action.files, heldGrants(rules));
       return decideByGrants(used.length ? used : ['test-changes'], rules, {
         action: `change what tests expect: ${listSome(action.tests)}`,
         reason: 'These tests, as they were at the start, no longer pass or no longer run.',
@@ -162,7 +164,8 @@ async function decideCommand(command: string, named: string[], rules: Rules): Pr
   const denial = rules.deny.find((rule) =>
     isCommandPattern(rule)
       ? rule === command || forms.some((words) => denies(rule, words))
-      : needs.some((need) => includesGrant(rule, need)),
+      : // A folder cannot be opened with a part of it left closed.
+        needs.some((need) => includesGrant(rule, need) || (folderOf(need) && includesGrant(need, rule))),
   );
   if (denial) return refuse(deniedBy(denial), [denial]);
   const runsNothing = !parts.length && !opensFiles;

@@ -31,6 +31,13 @@ export function grantsForTestChanges(files: string[], allow: string[]): string[]
   return files.length > 0 && files.every(isCovered) ? narrowed : [];
 }
 
+/** The `test-changes:<glob>` rule that denies one of these files, whatever is granted. */
+export function denialOfTestChanges(files: string[], deny: string[]): string | undefined {
+  return deny.find(
+    (rule) => rule.startsWith('test-changes:') && files.some((file) => grantsForTestChanges([file], [rule]).length),
+  );
+}
+
 /** The grants that no rule denies. To deny `test-changes` or `network` denies its narrower forms too. */
 export function heldGrants({ allow, deny }: { allow: string[]; deny: string[] }): string[] {
   return allow.filter((grant) => !deny.some((rule) => includesGrant(rule, grant)));

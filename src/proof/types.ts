@@ -45,6 +45,8 @@ export interface ProofPolicy {
   hasEffects?: boolean;
   /** Grants, such as `test-changes` and `known-failures`. */
   allow?: string[];
+  /** Rules that beat those grants. */
+  deny?: string[];
   /** Names of tests that may go on failing. */
   knownFailures?: string[];
   /** Secret files whose edits no check sees, and whether the change itself has declared files secret. */

@@ -7,8 +7,9 @@ import type { Check } from '../checks/types.ts';
 import { groupBy } from '../core/collections.ts';
 import { UNCHECKED_CHORE } from '../core/delivery.ts';
 import type { Doubt, ReceiptFindings } from '../core/events.ts';
+import { NOTHING_CHANGED } from '../core/outcome.ts';
 import { listSome, oneLine, plural } from '../core/text.ts';
-import { grantsForTestChanges } from '../policy/grants.ts';
+import { denialOfTestChanges, grantsForTestChanges } from '../policy/grants.ts';
 import type { CheckResult, Concern, Evidence, Findings, ProofPolicy, Verdict } from './types.ts';
 
 export function noFindings(): Findings {
@@ -152,7 +153,7 @@ const RULES: Rule[] = [
       !isFix &&
       !hasEffects &&
       needs !== 'nothing-broke' &&
-      `Nothing was changed. ${describe(results.filter(isPreexisting))}`,
+      `${NOTHING_CHANGED} ${describe(results.filter(isPreexisting))}`,
   },
   {
     kind: 'preexisting',
@@ -215,7 +216,8 @@ function concernOf(doubt: Doubt): Concern {
   return { kind: 'doubt', outcome: 'unverified', grant: grantFor(doubt), reason, request };
 }
 
-function isGranted({ grant, files }: Concern, { allow = [] }: ProofPolicy): boolean {
+function isGranted({ grant, files }: Concern, { allow = [], deny = [] }: ProofPolicy): boolean {
+  if (files && denialOfTestChanges(files, deny)) return false;
   return files ? grantsForTestChanges(files, allow).length > 0 : grant !== undefined && allow.includes(grant);
 }
 

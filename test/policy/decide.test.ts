@@ -207,3 +207,12 @@ test('for any text, the offered grants allow it, and with no grant it gets no ac
     numRuns: 1500,
   });
 });
+
+test('a narrow deny rule beats a wide grant', async () => {
+  const folders = { allow: ['folder:/tmp/reports'], deny: ['folder:/tmp/reports/private'] };
+  expect(await verdictOf('touch a', { ...folders, needs: ['folder:/tmp/reports'] })).toBe('deny');
+  expect(await verdictOf('touch a', { ...folders, needs: ['folder:/tmp/reports/public'] })).toBe('allow');
+  const rules = { allow: ['test-changes'], deny: ['test-changes:api/**'], confined: true };
+  const about = async (...files) => (await decide({ kind: 'test-changes', tests: ['a'], files }, rules)).verdict;
+  expect([await about('ui/a.js', 'api/a.js'), await about('ui/a.js')]).toEqual(['deny', 'allow']);
+});

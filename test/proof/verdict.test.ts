@@ -30,6 +30,12 @@ const doubt = { kind: 'doubt', outcome: 'unverified', reason: 'Doubtful.' };
 test.for([
   ['nothing broke', { results: [green] }, {}, 'verified no-regression'],
   ['a test went from red to green', { results: [result('-a', '+a')], proofs }, {}, 'verified red-to-green'],
+  [
+    'a denied file’s expectation changed',
+    { results: [green], concerns: [{ ...testChange, files: ['api/a.js'] }] },
+    { allow: ['test-changes'], deny: ['test-changes:api/**'] },
+    'blocked test-changes',
+  ],
   ['a test broke', { results: [result('+a', '-a')] }, {}, 'failed must-fix'],
   ['a new test fails', { results: [result('+a', '+a -b')] }, {}, 'failed must-fix'],
   ['one test was fixed and one broke', { results: [result('-a +b', '+a -b')], proofs }, {}, 'failed must-fix'],

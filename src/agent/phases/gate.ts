@@ -160,6 +160,7 @@ async function policyOf({ run, task, profile, approvals, workspace }: GateParts)
     hasEffects,
     accept: [...(profile.policy.accept ?? []), ...(plan?.accept ?? [])],
     allow: heldGrants(approvals.rules),
+    deny: approvals.rules.deny,
     // A task that names a failing test is about it.
     knownFailures: run.environment.settings.knownFailures.filter((name) => !text.includes(name)),
     accepted: earlierWork(task)?.accepted,
