@@ -217,6 +217,7 @@ describe('line numbers', () => {
     const shown = await readNumbered('b.md');
     expect(shown).toMatch(/^1\tone\n.*\n7\tseven$/s);
     expect(shown).not.toContain('QUJD');
+    expect(await readNumbered('b.md', { offset: 4, limit: 2 })).not.toContain('QUJD');
   });
 
   test('that a model copies into an edit pick the place, and never reach the file', async () => {

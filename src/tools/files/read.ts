@@ -20,6 +20,7 @@ import { explained, locate } from './locate.ts';
 import { missingFile } from './nearest.ts';
 
 const MOST_CHARACTERS = 24_000;
+const LONGEST_SECRET_LINES = 300;
 const LONGEST_LINE = 2000;
 
 interface Loaded {
@@ -92,7 +93,12 @@ export async function excerpt(
     isWhole ? '' : beyond,
     shown.some((line, index) => line !== wanted[index]) ? 'For the rest of a cut line, use cut -c in the shell.' : '',
   ].filter(Boolean);
-  const output = [...numbered(shown, first, redactor), ...(notes.length ? [`[${notes.join(' ')}]`] : [])].join('\n');
+  // The part of a secret that has lost its first line would not be recognised.
+  const lead = lines.slice(Math.max(first - 1 - LONGEST_SECRET_LINES, 0), first - 1);
+  const safe = numbered([...lead, ...shown], first - lead.length, redactor).filter(
+    (line) => Number.parseInt(line, 10) >= first,
+  );
+  const output = [...safe, ...(notes.length ? [`[${notes.join(' ')}]`] : [])].join('\n');
   return { ok: true, output, summary: plural(shown.length, 'line') };
 }
 
