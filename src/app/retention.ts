@@ -2,11 +2,11 @@ import { lstatSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { BelayError, codeOf } from '../core/errors.ts';
 import { DiskCache } from '../store/disk-cache.ts';
+import { readableEntries } from '../store/files.ts';
 import { journalFile } from '../store/journal.ts';
 import { projectDir, runDir } from '../store/paths.ts';
 import { isLive, listRuns } from '../store/runs.ts';
 import { readPending } from '../workspace/apply/transaction.ts';
-import { readableEntries } from '../workspace/project.ts';
 import type { Project } from '../workspace/types.ts';
 import { hasChange, loadRun, mainTask } from './stored-runs.ts';
 

@@ -7,7 +7,7 @@ import { shellQuote } from '../core/text.ts';
 import { readIfAllowed, realPathOf } from '../sandbox/paths.ts';
 import { expand } from '../sandbox/toolchains.ts';
 import type { Sandbox } from '../sandbox/types.ts';
-import { readableEntries } from '../workspace/project.ts';
+import { readableEntries } from '../store/files.ts';
 import { entriesOf, has, isInside, parseTable, readAll, upwards, valueAt } from './detect/ecosystem.ts';
 import { environmentOf } from './detect/python.ts';
 import type { ProjectFiles } from './types.ts';

@@ -2,9 +2,9 @@ import { lstatSync } from 'node:fs';
 import path from 'node:path';
 import { standingAccess } from '../policy/grants.ts';
 import { DiskCache, FolderCache } from '../store/disk-cache.ts';
+import { readableEntries } from '../store/files.ts';
 import { projectDir } from '../store/paths.ts';
 import type { Settings } from '../store/settings/schema.ts';
-import { readableEntries } from '../workspace/project.ts';
 import type { Workspace } from '../workspace/types.ts';
 import type { Check, CheckRun, Finding } from './types.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { isDiskFull } from '../store/files.ts';
+import { isDiskFull, readableEntries } from '../store/files.ts';
 import { isLocked, tryLock } from '../store/lock.ts';
 import { projectsDir, runDir } from '../store/paths.ts';
 import { isLive, listRuns } from '../store/runs.ts';
@@ -8,7 +8,7 @@ import { readPending } from './apply/transaction.ts';
 import { isAnyoneWriting, withWriteLock } from './apply/write-lock.ts';
 import { unlessRefused } from './git/git.ts';
 import { ensureStore, plainRefsDir, refsGit, scratchRoot } from './git/store.ts';
-import { plainFolder, readableEntries } from './project.ts';
+import { plainFolder } from './project.ts';
 import { discard, discardOrphans, emptyTrashNow, POOL_FOLDER, poolDir, ROLES } from './trees/pool.ts';
 import type { Project } from './types.ts';
 

@@ -1,6 +1,7 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import { readableEntries } from '../store/files.ts';
 import { followMove } from '../store/moved.ts';
 import { projectDir, stateDir } from '../store/paths.ts';
 import { BYTECODE_FOLDER, DEPENDENCY_FOLDERS } from './generated.ts';
@@ -76,15 +77,6 @@ function assertSmall(root: string): void {
       bytes += size > HUGE_FILE_BYTES ? 0 : size;
       if (isOverLimit(files, bytes)) throw folderTooLarge(root);
     }
-  }
-}
-
-/** A folder that cannot be read counts as empty, as it does for git. */
-export function readableEntries(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
   }
 }
 

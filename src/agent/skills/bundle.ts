@@ -3,8 +3,8 @@ import { readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { shellQuote } from '../../core/text.ts';
 import { realPathOf } from '../../sandbox/paths.ts';
+import { readableEntries } from '../../store/files.ts';
 import type { ToolContext } from '../../tools/tool.ts';
-import { readableEntries } from '../../workspace/project.ts';
 import type { Skill } from './find.ts';
 import { isReadableFrom } from './markdown.ts';
 

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { oneLine, printable } from '../../core/text.ts';
+import { readableEntries } from '../../store/files.ts';
 import { configDir } from '../../store/paths.ts';
-import { readableEntries } from '../../workspace/project.ts';
 import { readDocument, type Shelf, textField } from './markdown.ts';
 
 const MOST_ENTRIES = 500;

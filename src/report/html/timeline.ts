@@ -133,7 +133,7 @@ function rowsOf(event: RunEvent, entry: Entry): Content {
     case 'turnback':
       return row(
         'Turned back',
-        event.cause === 'user' ? html`<p>By the user.</p>` : paragraphs(linesOf(event)),
+        event.cause === 'user' && !event.by ? html`<p>By the user.</p>` : paragraphs(linesOf(event)),
         'warn',
       );
     case 'approval': {

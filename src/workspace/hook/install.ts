@@ -3,10 +3,10 @@ import path from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { shellQuote } from '../../core/text.ts';
 import { isWithin, realPathOf } from '../../sandbox/paths.ts';
-import { replaceFile } from '../../store/files.ts';
+import { readableEntries, replaceFile } from '../../store/files.ts';
 import { launch, line, unlessRefused, userEnvironment } from '../git/git.ts';
 import { hooksDir } from '../git/hooks-dir.ts';
-import { commonDir, readableEntries } from '../project.ts';
+import { commonDir } from '../project.ts';
 import type { Project } from '../types.ts';
 import {
   EMPTY_SCRIPT,

@@ -5,11 +5,10 @@ import path from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { abandonedTrees } from '../../sandbox/backends/unmounted/place.ts';
 import { readCache, writeCache } from '../../store/disk-cache.ts';
-import { isDiskFull, makePrivateDir } from '../../store/files.ts';
+import { isDiskFull, makePrivateDir, readableEntries } from '../../store/files.ts';
 import { isAlive, tryLock } from '../../store/lock.ts';
 import { projectDir } from '../../store/paths.ts';
 import type { Name } from '../git/names.ts';
-import { readableEntries } from '../project.ts';
 import type { Project } from '../types.ts';
 
 export const ROLES = ['model', 'checker'] as const;
