@@ -358,3 +358,20 @@ describe('the hook', () => {
     expect([exitCode === 0, stdout]).toEqual([false, expect.stringContaining('`secrets` grant')]);
   });
 });
+
+test('the source of a program that CTest runs is a test, unless the program is installed', async (context) => {
+  needs(context, 'cmake', 'make', 'cc');
+  const files = (more) => ({
+    'CMakeLists.txt': `cmake_minimum_required(VERSION 3.10)
+project(x C)
+enable_testing()
+add_executable(addtest addtest.c add.c)
+add_test(NAME adds COMMAND addtest)\n${more}`,
+    'add.c': 'int add(int a, int b) {\n  return a - b;\n}\n',
+    'addtest.c': 'int add(int, int);\nint main(void) {\n  if (add(2, 0) != 2) return 1;\n  return 0;\n}\n',
+  });
+  const fix = { 'add.c': FIX, 'addtest.c': ['return 0', 'return add(2, 3) != 5'] };
+  expect(await verifyAfter(makeProject(files('')), fix)).toMatchObject({ outcome: 'verified', proof: 'red-to-green' });
+  const installed = makeProject(files('install(TARGETS addtest DESTINATION bin)\n'));
+  expect((await verifyAfter(installed, fix)).proof).toBe('no-regression');
+});

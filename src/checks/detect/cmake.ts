@@ -1,7 +1,17 @@
 import path from 'node:path';
 import { shellQuote } from '../../core/text.ts';
 import type { ProjectFiles } from '../types.ts';
-import { type Candidate, CODE, type Ecosystem, foldersWith, has, isInside, outermost, readAll } from './ecosystem.ts';
+import {
+  type Candidate,
+  CODE,
+  type Ecosystem,
+  folderOf,
+  foldersWith,
+  has,
+  isInside,
+  outermost,
+  readAll,
+} from './ecosystem.ts';
 
 const USES_CTEST =
   /^[^#\n]*\b(enable_testing|add_test|include *\( *CTest|gtest_discover_tests|catch_discover_tests)\b/im;
@@ -15,11 +25,34 @@ function command(folder: string, options: string[]): string {
   return `${configure} && cmake --build ${folder} && ctest --test-dir ${folder}`;
 }
 
-async function checkIn(files: ProjectFiles, cwd: string): Promise<Candidate[]> {
-  const lists = files.paths
+function listsIn(files: ProjectFiles, cwd: string): string[] {
+  return files.paths
     .filter((file) => isInside(file, cwd) && /^([^/]+\/)?CMakeLists\.txt$/.test(path.relative(cwd, file)))
     .slice(0, MOST_LISTS);
-  if (!USES_CTEST.test(await readAll(files, '', ...lists))) return [];
+}
+
+/** The arguments of each call of these commands. */
+function callsOf(names: string, text: string): string[][] {
+  const calls = text.replace(/#.*/g, '').matchAll(new RegExp(`\\b(?:${names})\\s*\\(([^)]*)`, 'gi'));
+  return [...calls].map(([, words = '']) => words.match(/[^\s"]+/g) ?? []);
+}
+
+/** Sources such as `xmltest.cpp`, of programs that CTest runs. A test may run the product too, but that is installed. */
+export async function testSourcesIn(files: ProjectFiles, cwd: string): Promise<string[]> {
+  const sources = listsIn(files, cwd).map(async (list) => {
+    const text = await readAll(files, '', list);
+    const run = callsOf('add_test|\\w+_discover_tests', text).flat();
+    const installed = callsOf('install', text).flat();
+    return callsOf('add_executable', text)
+      .flatMap(([program = '', ...words]) => (run.includes(program) && !installed.includes(program) ? words : []))
+      .filter((word) => /^test|tests?$/i.test(path.parse(word).name))
+      .map((word) => path.join(folderOf(list), word));
+  });
+  return (await Promise.all(sources)).flat();
+}
+
+async function checkIn(files: ProjectFiles, cwd: string): Promise<Candidate[]> {
+  if (!USES_CTEST.test(await readAll(files, '', ...listsIn(files, cwd)))) return [];
   const options = [...(await readAll(files, cwd, 'CMakeLists.txt')).matchAll(TEST_OPTION)].map(
     ([, name]) => `-D${name}=ON`,
   );

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { isStatic } from '../../checks/choose.ts';
 import { detectAgain } from '../../checks/detect/again.ts';
+import { testSourcesIn } from '../../checks/detect/cmake.ts';
 import { folderOf, readAll } from '../../checks/detect/ecosystem.ts';
 import { expandScripts, readManifest } from '../../checks/detect/scripts.ts';
 import { filesOf, readText } from '../../checks/project-files.ts';
@@ -77,12 +78,13 @@ export async function findTestFiles(
   const paths = (await history.changes(base.commit, final.commit)).map((each) => each.path);
   const others = paths.filter((file) => !isTestFile(file));
   const checks = await checksWithFiles(workspace, change, policy);
-  const [scripts, preloads, used] = await Promise.all([
+  const [scripts, sources, preloads, used] = await Promise.all([
     Promise.all(checks.map(({ check, files }) => scriptsOf(check, files))),
+    Promise.all(checks.map(({ check, files }) => testSourcesIn(files, check.cwd))),
     Promise.all(checks.map(({ check, files }) => (isStatic(check) ? [] : preloadsOf(check, files)))),
     usedOnlyByTests(history, final.commit, others),
   ]);
-  const [named, preloaded] = [new Set([...scripts.flat(), ...used]), new Set(preloads.flat())];
+  const [named, preloaded] = [new Set([...scripts.flat(), ...sources.flat(), ...used]), new Set(preloads.flat())];
   // Source may hold tests beside the code.
   const holdsOnlyTests = async (file: string) =>
     holders.has(file) &&
