@@ -45,7 +45,9 @@ case "$program $1" in
     elif [[ -f $BELAY_PROBES/go ]]; then
       mkdir -p "$BELAY_PROBES/marks/go-off"
     fi
-    go test -json "${overlay[@]}" "${@:2}" | keep go.jsonl
+    # It comes first, so that the project's own choice of tests wins.
+    only=(${BELAY_GO_RUN:+"-run=$BELAY_GO_RUN"})
+    go test -json "${overlay[@]}" "${only[@]}" "${@:2}" | keep go.jsonl
     exit
     ;;
   'bun test' | 'deno test')

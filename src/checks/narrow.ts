@@ -6,6 +6,7 @@ import type { Check, CheckRun, Finding } from './types.ts';
 
 /** More would strain a command line, and save little. */
 const MOST_NAMES = 200;
+const MOST_CHARACTERS = 20_000;
 
 /** A quicker suite runs whole: starting it takes most of its time. */
 export const NARROW_SECONDS = 1;
@@ -14,9 +15,13 @@ const NARROWED_BY_REPORTERS = /^(vitest|jest|mocha|node --test|pytest|unittest)$
 
 const distinct = (items: string[]) => [...new Set(items)];
 
-function goArguments(tests: Finding[]): string[] {
-  const names = distinct(tests.map(({ name }) => name.split('/')[0] ?? name));
-  return ['-run', `^(${names.join('|')})$`];
+function goPattern(tests: Finding[]): string {
+  return `^(${distinct(tests.map(({ name }) => name.split('/')[0] ?? name)).join('|')})$`;
+}
+
+/** Its id holds its package, and only a failure gives it a file. */
+function isGoTest({ id, file = '.go' }: Finding): boolean {
+  return file.endsWith('.go') && /^test:[^:]+:(Test|Example|Fuzz)\w*(\/|#|$)/.test(id);
 }
 
 function cargoArguments(tests: Finding[]): string[] {
@@ -30,7 +35,6 @@ function classesOf(tests: Finding[]): string[] {
 
 /** Commands that take the tests' names as further arguments. */
 const BY_ARGUMENTS: [command: RegExp, (tests: Finding[]) => string[]][] = [
-  [/^go test(?!.* -(run|args)\b)( [\w./=,-]+)*$/, goArguments],
   [/^cargo test( --(features|exclude) [\w,/-]+| --[\w=,-]+)*$/, cargoArguments],
   [
     /^(mvn|\.\/mvnw)( -[\w=,./-]+)* test$/,
@@ -51,9 +55,15 @@ export interface Narrowed {
 
 export function narrowedTo(command: string, tests: Finding[]): Narrowed {
   if (!tests.length || tests.some(({ kind }) => kind !== 'test')) return { command };
+  if (tests.every(isGoTest)) {
+    // The shim hands it to each `go test`, so it holds behind make or a script too.
+    const pattern = goPattern(tests);
+    const isShort = pattern.length <= MOST_CHARACTERS;
+    return { command: isShort ? `export BELAY_GO_RUN=${shellQuote(pattern)}; ${command}` : command };
+  }
   const added = BY_ARGUMENTS.find(([pattern]) => pattern.test(splitVariables(command)[1]))?.[1](tests);
   if (added) {
-    const isShort = added.length <= MOST_NAMES && added.join('').length <= MOST_NAMES * 100;
+    const isShort = added.length <= MOST_NAMES && added.join('').length <= MOST_CHARACTERS;
     return { command: isShort ? [command, ...added.map(shellQuote)].join(' ') : command };
   }
   const files = tests.flatMap(({ file }) => file ?? []);
@@ -65,6 +75,7 @@ export function narrowedTo(command: string, tests: Finding[]): Narrowed {
 
 /** Whether the runner that gave `run` can be made to run just these tests. */
 export function canNarrow({ command, junit }: Check, run: CheckRun, tests: Finding[]): boolean {
+  if (tests.some(isGoTest) && !run.runner?.includes('go test')) return false;
   const narrowed = narrowedTo(command, tests);
   return narrowed.command !== command || (!!narrowed.related && !junit && NARROWED_BY_REPORTERS.test(run.runner ?? ''));
 }

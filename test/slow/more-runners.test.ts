@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { canNarrow, narrowedTo } from '../../src/checks/narrow.ts';
 import { checkedProject, goCache, named, summary } from '../support/checks.ts';
 import { needs } from '../support/programs.ts';
 
@@ -201,6 +202,36 @@ set_tests_properties(later PROPERTIES DISABLED ON)\n`,
   const run = await project.check('cmake -B build && make -C build test');
   expect(summary(run)).toEqual(['failed test adds', 'passed test zero', 'skipped test later']);
   expect(named(run, 'adds').message).toBe('expected 5, assertion failed');
+});
+
+test('CTest’s verdict may take several lines, and a pass that speaks of errors is not the failure', async (context) => {
+  needs(context, 'cmake', 'make');
+  const project = await checkedProject({
+    'out.txt': '[pass] reports an error\n[fail] adds\nPass 1, Fail 1\n',
+    'CMakeLists.txt': `cmake_minimum_required(VERSION 3.10)
+project(x NONE)
+enable_testing()
+add_test(NAME all COMMAND cat ../out.txt)
+add_test(NAME zero COMMAND true)
+set_tests_properties(all PROPERTIES PASS_REGULAR_EXPRESSION "Fail 0;All passed")\n`,
+  });
+  const run = await project.check('cmake -B build && make -C build test');
+  expect(summary(run)).toEqual(['failed test all', 'passed test zero']);
+  expect(named(run, 'all').message).toBe('[fail] adds\nPass 1, Fail 1');
+});
+
+test('some of Go’s tests run alone, behind make too', async (context) => {
+  needs(context, 'go', 'make');
+  const project = await checkedProject({
+    'go.mod': 'module x\n',
+    Makefile: 'test:\n\tgo vet . && go test -v .\n',
+    'x_test.go': 'package x\nimport "testing"\nfunc TestAdds(t *testing.T) {}\nfunc TestAddsMore(t *testing.T) {}\n',
+  });
+  const command = `GOCACHE=${goCache} make test`;
+  const whole = await project.check(command);
+  const only = [named(whole, 'TestAdds')];
+  expect(canNarrow({ command }, whole, only)).toBe(true);
+  expect(summary(await project.check(narrowedTo(command, only).command))).toEqual(['passed test TestAdds']);
 });
 
 test('a test that a panic of another has only paused did not fail', async (context) => {
