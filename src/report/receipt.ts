@@ -5,6 +5,7 @@ import { NEEDS_ANSWER, type Outcome } from '../core/outcome.ts';
 import { listSome, oneLine, plural, shellQuote } from '../core/text.ts';
 import { DECLINED } from '../model/errors.ts';
 import { describeDoubt } from '../proof/verdict.ts';
+import { grantIn } from '../sandbox/hint.ts';
 import { generatedKind } from '../workspace/generated.ts';
 import { checkLines, type Line, lines, type Tone } from './lines.ts';
 
@@ -237,8 +238,10 @@ export function oldFailuresIn(checks: CheckReport[]): string[] {
   return checks.flatMap(({ stillFailing, status }) => (status === 'missing' ? [] : stillFailing));
 }
 
-export function acceptOldFailures(belay: string): NextStep {
-  return [`${belay} init`, 'accept the old failures by name, once'];
+/** A test that only lacks a grant should get it: once accepted as failing, it would guard nothing. */
+export function acceptOldFailures({ outcome, checks }: Receipt, belay: string): NextStep[] {
+  const isDue = outcome === 'unverified' && oldFailuresIn(checks.filter(({ hint }) => !grantIn(hint))).length > 0;
+  return isDue ? [[`${belay} init`, 'accept the old failures by name, once']] : [];
 }
 
 /** What to type next. `belay` is the command, with any flags that lead to this project. */
@@ -265,7 +268,7 @@ export function nextSteps(receipt: Receipt, { belay, refused }: { belay: string;
   if (files.length) steps.push([`${belay} diff ${run}`, 'see the change']);
   if (receipt.awaitsApproval)
     steps.push([`${belay} approve ${run}`, 'accept that, with no model; it is then verified']);
-  if (outcome === 'unverified' && oldFailuresIn(receipt.checks).length) steps.push(acceptOldFailures(belay));
+  steps.push(...acceptOldFailures(receipt, belay));
   if (applied) steps.push([`${belay} undo ${run}`, 'it is applied; take it out again']);
   else if (files.length || effects || extras?.ignored.length) {
     const agreement = effects?.rewritesPushed ? ' --rewrite-pushed' : '';

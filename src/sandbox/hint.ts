@@ -65,6 +65,11 @@ function allow(grant: string): string {
   return `The \`${grant}\` grant lifts this (\`--allow ${grant}\`, or "allow" in .agentrc).`;
 }
 
+/** The narrowest grant that a hint names. */
+export function grantIn(hint = ''): string | undefined {
+  return (hint.match(/`([^`]+)` opens that host alone/) ?? hint.match(/The `([^`]+)` grant /))?.[1];
+}
+
 /** The paths that lines with this complaint are about. A traceback on the same line names others. */
 function subjectsOf(lines: string[], complaint: RegExp): string[] {
   const subjects = lines.flatMap((line) => {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createSession } from '../../src/index.ts';
+import { needsConfinement } from '../sandbox/support.ts';
 import { makeProject, scriptedModel } from '../support/project.ts';
 import { calculator, switchboard, testFile } from '../support/samples.ts';
 import { done, edit } from '../support/scripted-server.js';
@@ -168,6 +169,16 @@ describe('right work needs no grant', () => {
     expect((await verifyAfter(project, { 'api/a': 'new' })).outcome).toBe('verified');
     expect((await verifyAfter(project, { 'web/a': 'new' })).outcome).toBe('unverified');
   });
+});
+
+test('an old failure that a grant lifts is offered that grant, and is not to be accepted', async (context) => {
+  needsConfinement(context);
+  const project = makeProject({ ...checking('cat .env'), '.gitignore': '.env\n', 'a.txt': '' });
+  project.write({ '.env': 'API_KEY=sk-1234567890abcdef\n', 'a.txt': 'new' });
+  const { stdout } = await project.belay(['verify']);
+  expect(stdout).toContain('belay verify --allow secrets ');
+  expect(stdout).not.toContain('belay init');
+  expect((await verifyAfter(project, {}, ['--allow', 'secrets'])).outcome).toBe('verified');
 });
 
 test('old failures are accepted once, by name, with the command that the receipt prints', async () => {

@@ -5,7 +5,8 @@ import { shellQuote } from '../../../core/text.ts';
 import { grantFor } from '../../../proof/verdict.ts';
 import { checkLines, type Line, lines } from '../../../report/lines.ts';
 import { print, printJson, warn } from '../../../report/print.ts';
-import { acceptOldFailures, type NextStep, nextLines, oldFailuresIn, receiptLines } from '../../../report/receipt.ts';
+import { acceptOldFailures, type NextStep, nextLines, receiptLines } from '../../../report/receipt.ts';
+import { grantIn } from '../../../sandbox/hint.ts';
 import { assertArtifactsWritable, saveSummary } from '../artifacts.ts';
 import type { Flags } from '../flags.ts';
 import { Heartbeat } from '../heartbeat.ts';
@@ -26,21 +27,26 @@ interface VerifyFlags extends Flags {
 /** What would settle the verdict, if it is the user's to say. */
 function nextStep(receipt: Receipt, flags: VerifyFlags): Line[] {
   const { outcome, doubts = [], awaitsApproval } = receipt;
-  const grants = [...(outcome === 'blocked' ? ['test-changes'] : []), ...doubts.map(grantFor)];
-  const words = [
-    ...(flags.base ? ['--base', flags.base] : []),
-    ...(flags.check ?? []).flatMap((check) => ['--check', check]),
-    ...(flags.requireProof ? ['--require-proof'] : []),
-    ...(flags.trust ? ['--trust'] : []),
-    ...[...new Set([...(flags.allow ?? []), ...grants])].flatMap((each) => ['--allow', each]),
-  ];
   const belay = commandFor(flags);
+  const again = (grants: string[]) => {
+    const words = [
+      ...(flags.base ? ['--base', flags.base] : []),
+      ...(flags.check ?? []).flatMap((check) => ['--check', check]),
+      ...(flags.requireProof ? ['--require-proof'] : []),
+      ...(flags.trust ? ['--trust'] : []),
+      ...[...new Set([...(flags.allow ?? []), ...grants])].flatMap((each) => ['--allow', each]),
+    ];
+    return `${belay} verify ${words.map(shellQuote).join(' ')}`;
+  };
+  const approvals = [...(outcome === 'blocked' ? ['test-changes'] : []), ...doubts.map(grantFor)];
+  const lacking = receipt.checks.flatMap(({ hint }) => grantIn(hint) ?? []);
   const steps: NextStep[] = [];
   const isChallenged = doubts.some(({ kind }) => kind === 'challenged');
   if (isChallenged) steps.push([`${belay} apply ${receipt.run}`, 'put the challenger’s failing tests in your files']);
-  else if (awaitsApproval)
-    steps.push([`${belay} verify ${words.map(shellQuote).join(' ')}`, 'if that is as you meant it']);
-  if (outcome === 'unverified' && oldFailuresIn(receipt.checks).length) steps.push(acceptOldFailures(belay));
+  else if (awaitsApproval) steps.push([again(approvals), 'if that is as you meant it']);
+  else if (lacking.length && (outcome === 'unverified' || outcome === 'blocked'))
+    steps.push([again(lacking), 'if the checks may have that']);
+  steps.push(...acceptOldFailures(receipt, belay));
   return steps.length ? [...lines('plain', ''), ...nextLines(steps)] : [];
 }
 
