@@ -1,5 +1,5 @@
 // Loaded by every node process of a check. It starts the probes, and in a known runner it adds Belay's reporter.
-const { existsSync, realpathSync } = require('node:fs');
+const { existsSync, readFileSync, realpathSync } = require('node:fs');
 const Module = require('node:module');
 const path = require('node:path');
 const { isMainThread } = require('node:worker_threads');
@@ -48,6 +48,13 @@ function startTap() {
   if (process.argv[2] === 'report') return;
   process.env.TAP_REPORTER = 'tap';
   tap.keep('tap');
+  // It takes over a second for each file. Where the command has words of its own, they may name files already.
+  const hasWords = process.argv.slice(2).some((word) => word !== 'run' && !word.startsWith('-'));
+  const files = settings.related?.filter(existsSync) ?? [];
+  const isItsTest = (file) => /['"]tap['"]/.test(readFileSync(file, 'utf8'));
+  if (hasWords || !files.length || !files.every(isItsTest)) return;
+  process.env.TAP_ALLOW_INCOMPLETE_COVERAGE = '1';
+  addArguments(...files.map((file) => path.relative('.', file)));
 }
 
 function startEslint() {

@@ -23,8 +23,9 @@ const ERROR_END_LENGTH = 10_000;
 const PLACE = /File "(.+?)", line (\d+)|(?<![^\s('"`])([^\s('"`]+?\.\w+)(?:\?[^\s:]*)?:(\d+)/g;
 const FRAME = /^\s+(at |\.\.\. \d+ (more|lines))|^(Traceback \(most recent|goroutine \d+ \[|\t\/)/;
 const PYTHON_FRAME = /^ {2}File ".*", line \d+.*(\n {4}.*)*\n/gm;
-/** Temporary paths and addresses differ on every run. */
-const VOLATILE = /(\/private)?\/(tmp|var\/folders)\/[^\s'"\])]+|\b0x[\da-f]{6,}/g;
+/** Temporary paths, addresses and measured times differ on every run. */
+const VOLATILE =
+  /(\/private)?\/(tmp|var\/folders)\/[^\s'"\])]+|\b0x[\da-f]{6,}|\b(ms|took|elapsed)[=: ]+\d+\.\d+|\b\d+\.\d{4,} ?ms\b/g;
 
 export function findingsOf(results: Result[], tree: Tree): Finding[] {
   const resolve = pathResolver(tree);

@@ -11,7 +11,7 @@ const MOST_CHARACTERS = 20_000;
 /** A quicker suite runs whole: starting it takes most of its time. */
 export const NARROW_SECONDS = 1;
 
-const NARROWED_BY_REPORTERS = /^(vitest|jest|mocha|node --test|pytest|unittest)$/;
+const NARROWED_BY_REPORTERS = /^(vitest|jest|mocha|node --test|tap|pytest|unittest)$/;
 
 const distinct = (items: string[]) => [...new Set(items)];
 

@@ -173,6 +173,49 @@ ok 3 - later # SKIP
   expect(named(run, 'adds')).toMatchObject({ file: 'test/add.js', message: 'diff: five' });
 });
 
+test('assertions without a title are one test of their file, and a measured time is no part of a test’s id', async () => {
+  const tap = (time) => `# Subtest: test/add.js
+    ok 1 - should be equal
+    not ok 2 - should be equal
+      ---
+      compare: ===
+      diff: five
+      ...
+    ok 3 - is quick, ms=${time}
+    1..3
+not ok 1 - test/add.js
+1..1
+`;
+  const project = await checkedProject({ 'first.txt': tap(0.25), 'second.txt': tap(7.631) });
+  const [first, second] = [await project.check('cat first.txt'), await project.check('cat second.txt')];
+  expect(summary(first)).toEqual(['failed test test/add.js', 'passed test is quick, ms=0.25']);
+  expect(named(first, 'test/add.js').message).toBe('diff: five');
+  expect(second.findings.map(({ id }) => id)).toEqual(first.findings.map(({ id }) => id));
+});
+
+// node-tap is too large to depend on, so this stands in its place and runs the files that it is given.
+test('node-tap is given the files of the tests that are to run, unless its command names some', async () => {
+  const project = await checkedProject({
+    'add.js': '',
+    'test/a.js': "require('tap');",
+    'test/b.js': "require('tap');",
+  });
+  project.write({
+    'node_modules/tap/bin/run.js': `const given = process.argv.slice(2), files = given.length ? given : ['test/a.js', 'test/b.js'];
+files.forEach((file, n) => console.log(\`# Subtest: \${file}\n    ok 1 - works\n    1..1\nok \${n + 1} - \${file}\`));
+console.log('1..' + files.length);\n`,
+  });
+  const command = 'node node_modules/tap/bin/run.js';
+  const filesOf = ({ findings }) => findings.map(({ file }) => file);
+  const whole = await project.check(command);
+  const only = whole.findings.slice(1);
+  expect(canNarrow({ command }, whole, only)).toBe(true);
+  const { related } = narrowedTo(command, only);
+  expect((await project.check(command, { related })).findings).toEqual(only);
+  expect(filesOf(await project.check(`${command} test/a.js`, { related }))).toEqual(['test/a.js']);
+  expect(filesOf(await project.check(command, { related: ['add.js'] }))).toEqual(['test/a.js', 'test/b.js']);
+});
+
 // The test frameworks of .NET come from NuGet, so this plays back the form that `dotnet test` 10 writes.
 test('the TRX file of dotnet test names its tests, and its build names a file that does not compile', async () => {
   const trx = `\ufeff<?xml version="1.0" encoding="utf-8"?><TestRun><Results>

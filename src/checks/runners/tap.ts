@@ -16,6 +16,9 @@ const TITLE = /(?:\(|@test )\s*(['"`])((?:(?!\1).){1,300})\1\s*[,{]/g;
 /** How ava and node-tap name a file that failed outside its tests. */
 const CRASH =
   /^(?:Uncaught exception|Unhandled rejection|No tests found) in ([^\s,]+)|^(?:file:\/\/)?(\S+\.[cm]?[jt]sx?)(?::\d+$| exited |$)/;
+/** What node-tap calls an assertion that was given no title. */
+const UNTITLED =
+  /^(should (not )?(be (equal|equivalent( strictly)?)|match pattern( provided)?)|expect (truthy|falsey) value|expected to (not )?throw|must match snapshot)$/;
 /** What a runner prints after its last test. */
 const SUMMARY = /^(tests|pass|fail|skip|todo|ok|time=|\{ total)\b.*\d|^ok$/;
 
@@ -72,7 +75,8 @@ function statusOf({ ok, skip, todo }: Point): Result['status'] {
 }
 
 function errorOf({ name, diag }: Point): string {
-  const { source: _, ...details } = diag ?? {};
+  // These are the same for most failures, and would fill the one line that is always shown.
+  const { source, name: kind, compare, ...details } = diag ?? {};
   const lines = Object.entries<Record<string, unknown> | string>(details).map(([key, value]) => {
     if (key === 'at' && value && typeof value === 'object')
       return `    at ${value.fileName ?? value.file}:${value.lineNumber ?? value.line}`;
@@ -83,7 +87,7 @@ function errorOf({ name, diag }: Point): string {
   return lines.join('\n') || name;
 }
 
-/** Each point is a test, unless it is inside a subtest. Then it is an assertion of that one. */
+/** Each point is a test, unless it is inside a subtest or has no title. Then it is an assertion of that one, or of its file. */
 function collectPoints(parser: Parser, results: Result[], titles: string[] = []): void {
   const isFile = (title = '') => /^\S+\.[cm]?[jt]sx?$/.test(title);
   const [file] = titles.filter(isFile);
@@ -102,14 +106,15 @@ function collectPoints(parser: Parser, results: Result[], titles: string[] = [])
     if (closed?.length && (point.ok || closed.some((each) => each.status === 'failed'))) return;
     const error = status === 'failed' ? errorOf(point) : undefined;
     const crashed = point.ok ? undefined : point.name.match(CRASH)?.slice(1).find(Boolean);
+    const isAssertion = inner.length > 0 || (file !== undefined && UNTITLED.test(point.name));
     if (crashed) {
       results.push({ kind: 'load', status, file: crashed, error });
-    } else if (closed || !inner.length || status === 'skipped') {
+    } else if (closed || !isAssertion || status === 'skipped') {
       results.push({ kind: 'test', status, name: [...inner, point.name].join(' > '), file, error });
     } else if (own) {
       if (status === 'failed' && own.status !== 'failed') Object.assign(own, { status, error });
     } else {
-      own = { kind: 'test', status, name: inner.join(' > '), file, error };
+      own = { kind: 'test', status, name: inner.join(' > ') || file, file, error };
       results.push(own);
     }
   });
