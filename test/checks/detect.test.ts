@@ -35,6 +35,28 @@ describe('package.json scripts', () => {
     ['watching is switched off', { test: 'jest --watchAll' }, [`test: ${npx} jest`]],
     ['a watcher gives way', { test: 'nodemon -x mocha', 'test:ci': 'mocha' }, ['test: npm run test:ci']],
     ['nothing is published', { test: 'jest', posttest: 'npm publish' }, [`test: ${npx} jest`]],
+    ['nothing is installed', { pretest: 'npm ci', test: 'jest' }, [`test: ${npx} jest`]],
+    ['nor audited', { test: 'jest', posttest: "npx npm@'>=10' audit --production" }, [`test: ${npx} jest`]],
+    [
+      'nor installed around a script that runs whole',
+      { pretest: 'lerna bootstrap', test: 'tape a.js | tap-spec' },
+      ['test: npm test --ignore-scripts'],
+    ],
+    [
+      'a sample that must be installed first is left alone',
+      { test: 'jest && npm run test:node', 'test:node': 'npm install --prefix sample && node sample/a.js' },
+      [`test: ${npx} jest`],
+    ],
+    [
+      'a linter behind a build step runs once',
+      { pretest: 'node gen.js && npm run lint', lint: 'eslint .', test: 'jest' },
+      ['lint: node gen.js && npm run lint', `test: node gen.js && ${npx} jest`],
+    ],
+    [
+      'a path is no script’s name',
+      { test: 'eslint . && npm run test:imports', 'test:imports': 'bun run test/imports.ts' },
+      [`lint: ${npx} eslint .`, 'test: npm run test:imports'],
+    ],
     ['a linter only reports', { lint: 'eslint --fix src', format: 'prettier --write .' }, [`lint: ${npx} eslint src`]],
     [
       'each script that an expression names runs once',

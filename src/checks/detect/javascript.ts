@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isTestFile } from '../test-files.ts';
 import type { Check, ProjectFiles } from '../types.ts';
-import { reportOnly, rewritesFiles, splitVariables, watchesOrPublishes } from './commands.ts';
+import { commandsIn, reportOnly, rewritesFiles, splitVariables, watchesOrPublishes } from './commands.ts';
 import {
   type Candidate,
   CODE,
@@ -54,6 +54,10 @@ const DEPENDENCY_FIELDS =
   'dependencies devDependencies optionalDependencies peerDependencies overrides resolutions workspaces pnpm catalog catalogs';
 const NOT_FROM_A_PACKAGE =
   /^(node|npm|npx|pnpm|yarn|bunx?|deno|sh|bash|make|rm|cp|mv|mkdir|echo|git|python3?|\S*\/\S*)( |$)/;
+
+/** A command that installs, or asks the registry about what is installed. */
+const ASKS_REGISTRY =
+  /(^|[&;] *)(npx )?((npm(@\S+)?|pnpm|yarn|bun) (-\S+ )*(install|ci|i|audit|outdated)|lerna bootstrap)(?!\S)/m;
 
 /** A script that only runs one of each member's own. */
 const FOR_EACH_MEMBER =
@@ -182,7 +186,7 @@ function isSame(a: Step, b: Step, pkg: Package): boolean {
     const script = pkg.scripts.get(calledScript(command, pkg.scripts) ?? '');
     return script ? direct(script, pkg) : command;
   };
-  return bodyOf(a) === bodyOf(b);
+  return bodyOf(a) === bodyOf(b) || a.command.endsWith(` && ${b.command}`);
 }
 
 function callOf(name: string, { manager }: Package): string {
@@ -205,13 +209,18 @@ function plan(name: string, named: Check['kind'], pkg: Package, callers: string[
     splitScript(script, pkg.scripts, (other) => callOf(other, pkg)),
   );
   const isSafe = isSafeToRun(whole.command, pkg);
-  if (stages.includes(undefined) || callers.includes(name)) return isSafe ? [whole] : [];
+  if (stages.includes(undefined) || callers.includes(name))
+    return isSafe ? [{ kind, command: whole.command + skipInstalls(name, pkg) }] : [];
+  const all = stages.flatMap((stage) => stage ?? []);
+  const parts = all.filter((part) => !ASKS_REGISTRY.test(part));
+  // A side script that installs a sample and then runs it has nothing to run without that.
+  if (callers.length && parts.length < all.length && !kindOf(whole.command, pkg.scripts)) return [];
 
   const steps: Step[] = [];
   // Build steps stay in front of whatever follows them.
   const builds: string[] = [];
   let unusedBuilds = 0;
-  for (const part of stages.flatMap((stage) => stage ?? [])) {
+  for (const part of parts) {
     const called = calledScript(part, pkg.scripts);
     const partKind = kindOfPart(part, kind, pkg);
     const command = direct(reportOnly(part), pkg);
@@ -229,8 +238,16 @@ function plan(name: string, named: Check['kind'], pkg: Package, callers: string[
 
   const [only] = steps;
   const isOneCheck = steps.length === 1 || (steps.length === 2 && unusedBuilds > 0 && only?.kind === 'test');
-  if (isSafe && isOneCheck) return [{ ...whole, kind: only?.kind ?? kind }];
+  const asksRegistry = ASKS_REGISTRY.test(expandScripts(whole.command, pkg.scripts));
+  if (isSafe && isOneCheck && !asksRegistry) return [{ ...whole, kind: only?.kind ?? kind }];
   return steps.filter(({ command }) => isSafeToRun(command, pkg));
+}
+
+/** For a script that must run whole: the flag that leaves out its `pre` and `post` scripts, if they only install. */
+function skipInstalls(name: string, { manager, scripts }: Package): string {
+  const around = [`pre${name}`, `post${name}`].flatMap((stage) => commandsIn(scripts.get(stage) ?? ''));
+  const onlyInstall = around.length > 0 && around.every((command) => ASKS_REGISTRY.test(command));
+  return onlyInstall && manager.name === 'npm' ? ' --ignore-scripts' : '';
 }
 
 function isSafeToRun(command: string, pkg: Package): boolean {

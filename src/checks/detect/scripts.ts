@@ -12,7 +12,7 @@ export interface Manifest {
 }
 
 const SCRIPT_CALL =
-  /\b(?:(?:npm|pnpm|yarn|bun(?= run))(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent| --if-present)?|node --run) ([\w:.-]+)/g;
+  /\b(?:(?:npm|pnpm|yarn|bun(?= run))(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent| --if-present)?|node --run) ([\w:.-]+)(?![\w:./-])/g;
 /** Commands that run several scripts, named by patterns. */
 const SEQUENCE = /\b(?:run-s|run-p|npm-run-all2?|concurrently)((?: [^\s&|;]+)+)/g;
 const BY_EXPRESSION = /\bpnpm run (?:--\S+ )*(['"]?)\/(.+?)\/\1(?= |$)/gm;
