@@ -247,10 +247,10 @@ set_tests_properties(later PROPERTIES DISABLED ON)\n`,
   expect(named(run, 'adds').message).toBe('expected 5, assertion failed');
 });
 
-test('CTest’s verdict may take several lines, and a pass that speaks of errors is not the failure', async (context) => {
+test('CTest’s verdict may take several lines, and a log that speaks of errors is not the failure', async (context) => {
   needs(context, 'cmake', 'make');
   const project = await checkedProject({
-    'out.txt': '[pass] reports an error\n[fail] adds\nPass 1, Fail 1\n',
+    'out.txt': 'Parsing an error\n[fail] adds\n[pass] zero\nPass 1, Fail 1\n',
     'CMakeLists.txt': `cmake_minimum_required(VERSION 3.10)
 project(x NONE)
 enable_testing()

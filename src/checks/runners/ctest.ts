@@ -6,10 +6,12 @@ const VERDICT = /^ *\d+\/\d+ Test +#\d+: (.+?) \.+(?: +|\*\*\*)(.*Regex=\[(?:.*\
 const STARTED = /^ +Start +\d+: (.+)$/gm;
 /** What follows a failed test's own output. */
 const NEXT = /^( +Start +\d+: | *\d+\/\d+ Test +#|\d+% tests passed)/m;
-/** A test program lists its passes too, and those may speak of errors. So the surest sign of a failure comes first. */
+/** What a test program prints as it goes may speak of errors too. So the surest sign of a failure comes first. */
 const COMPLAINTS = [/^[ [*]*fail(ed|ure)?\b|:FAIL\b|: Failure$|assertion.* failed/im, /fail|error|assert/i];
+const PASS = /^(\[pass\].*|.*:PASS)\n/gm;
 
-function complaintIn(printed: string): string {
+function complaintIn(output: string): string {
+  const printed = output.replace(PASS, '');
   const at = COMPLAINTS.map((pattern) => printed.search(pattern)).find((index) => index >= 0) ?? 0;
   return printed.slice(printed.lastIndexOf('\n', at) + 1).trim();
 }
