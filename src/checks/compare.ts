@@ -198,6 +198,7 @@ export function reportOf(comparison: Comparison): CheckReport {
     notReached: namesOf(comparison.notReached),
     failures: failingIn(comparison).slice(0, FAILURES_SHOWN).map(failure),
     hint: run.hint,
+    byTally: run.byTally,
   };
 }
 

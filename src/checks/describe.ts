@@ -15,7 +15,8 @@ export function headlineOf(report: CheckReport): string {
     const shown = names.map((name) => oneLine(name, 100));
     return names[0] === report.command ? [label] : [`${label}: ${listSome(shown, 3)}`];
   };
-  const ran = report.tests === null ? 'by exit code' : `${plural(report.tests, 'test')}${report.passed ? '' : ' ran'}`;
+  const unnamed = report.byTally ? 'by its own count' : 'by exit code';
+  const ran = report.tests === null ? unnamed : `${plural(report.tests, 'test')}${report.passed ? '' : ' ran'}`;
   const count = report.skipped ? `${ran}, ${report.skipped} skipped` : ran;
   const trouble = report.status === 'passed' || report.status === 'failed' ? undefined : troubles[report.status];
   return [
@@ -35,10 +36,18 @@ export function describeFailure({ name, file, line, message }: Failure, command:
   return subject ? `${subject}: ${message.trim()}` : message.trim();
 }
 
-function hintOf({ hint, broken, newFailing, stillFailing }: CheckReport): string[] {
-  if (!hint) return [];
-  const isMixed = stillFailing.length > 0 && broken.length + newFailing.length > 0;
-  return [`${isMixed ? 'Part of this' : 'This'} is the sandbox's doing, not a bug to fix. ${hint}`];
+function isMixed({ broken, newFailing, stillFailing }: CheckReport): boolean {
+  return stillFailing.length > 0 && broken.length + newFailing.length > 0;
+}
+
+/** For people. An old failure's hint must not seem to explain what the change broke. */
+export function describeHint(report: CheckReport): string | undefined {
+  return report.hint && isMixed(report) ? `The sandbox explains only part of this. ${report.hint}` : report.hint;
+}
+
+function hintOf(report: CheckReport): string[] {
+  if (!report.hint) return [];
+  return [`${isMixed(report) ? 'Part of this' : 'This'} is the sandbox's doing, not a bug to fix. ${report.hint}`];
 }
 
 /** For the model: each check's headline, then as many of its failures as fit. Those in `told` are not repeated. */

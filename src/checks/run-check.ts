@@ -29,6 +29,7 @@ import { readGo } from './runners/go.ts';
 import { prepareJunit, readAskedJunit, readJunit } from './runners/junit.ts';
 import { FOUND_NO_TESTS, readRecords } from './runners/records.ts';
 import { ENDED_EARLY, type Reader, type Report, type Result } from './runners/runner.ts';
+import { failuresTallied } from './runners/tally.ts';
 import { readTap } from './runners/tap.ts';
 import { readTsc } from './runners/tsc.ts';
 import type { Check, CheckRun, Finding, ProjectFiles } from './types.ts';
@@ -164,6 +165,8 @@ async function runWith(plan: ProbedFile[], sandbox: Sandbox, check: Check, optio
   const findings = all.filter((finding) => !stopped.includes(finding));
   const status = statusOf({ ...result, output }, reports, findings);
   const run = { status, seconds: result.seconds, runner: runners.join(', ') || undefined, findings, executed };
+  const tally = status === 'passed' && check.kind === 'test' && !reports.length && failuresTallied(output);
+  if (tally) return { ...run, status: 'failed', byTally: true, excerpt: firstPart(relativeText(tally, root)) };
   if (status === 'passed') return { ...run, excerpt: '' };
 
   const tail = relativeText(lastPart(output), root);

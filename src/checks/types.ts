@@ -74,6 +74,8 @@ export interface CheckRun {
   excerpt: string;
   /** Where the sandbox caused the failure: what it withheld, and the setting that lifts it. */
   hint?: string;
+  /** It exited with 0, and failed by the count that it printed. */
+  byTally?: boolean;
   executed?: Executed;
   /** Of a static check that failed: the changed files that its output names. */
   mentioned?: string[];

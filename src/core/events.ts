@@ -62,6 +62,7 @@ const checkReport = z.object({
   notReached: strings.describe('Tests that ran at the start, and that an earlier failure kept from running.'),
   failures: z.array(failure).describe('The first few failures, those that the task caused first.'),
   hint: z.string().optional().describe('Set where the sandbox caused the failure: the setting that lifts it.'),
+  byTally: z.boolean().optional().describe('It exited with 0, and failed by the count that it printed.'),
 });
 
 const leftBehind = z.object({

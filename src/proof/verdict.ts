@@ -2,7 +2,7 @@
 
 import { isStatic, labelOf } from '../checks/choose.ts';
 import { causedIn, failingIn, isGreen, loadsNoTest, namesOf, reportOf, testsRun } from '../checks/compare.ts';
-import { headlineOf } from '../checks/describe.ts';
+import { describeHint, headlineOf } from '../checks/describe.ts';
 import type { Check } from '../checks/types.ts';
 import { groupBy } from '../core/collections.ts';
 import { UNCHECKED_CHORE } from '../core/delivery.ts';
@@ -103,9 +103,10 @@ function adviceOn(result: CheckResult): string | undefined {
 
 function describe(results: CheckResult[]): string {
   return results
-    .map((result) =>
-      [`${headlineOf(reportOf(result))}.`, result.run.hint ?? adviceOn(result)].filter(Boolean).join(' '),
-    )
+    .map((result) => {
+      const report = reportOf(result);
+      return [`${headlineOf(report)}.`, describeHint(report) ?? adviceOn(result)].filter(Boolean).join(' ');
+    })
     .join(' ');
 }
 

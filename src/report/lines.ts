@@ -1,4 +1,4 @@
-import { describeFailure, headlineOf } from '../checks/describe.ts';
+import { describeFailure, describeHint, headlineOf } from '../checks/describe.ts';
 import type { CheckReport, EventOf, LiveEvent, RunEvent } from '../core/events.ts';
 import { listSome, oneLine } from '../core/text.ts';
 
@@ -18,6 +18,7 @@ export function lines(tone: Tone, text: string, indent = ''): Line[] {
 
 export function checkLines(report: CheckReport, { failures = 1 } = {}): Line[] {
   const isCaused = report.broken.length + report.newFailing.length > 0;
+  const hint = describeHint(report);
   const details = report.failures.slice(0, failures).map((failure) => describeFailure(failure, report.command));
   return [
     {
@@ -25,7 +26,7 @@ export function checkLines(report: CheckReport, { failures = 1 } = {}): Line[] {
       text: `${report.passed ? '✓' : '✗'} ${headlineOf(report)}`,
     },
     ...details.flatMap((detail) => lines('dim', detail, '  ').slice(0, FAILURE_LINES)),
-    ...(report.hint ? lines('warn', report.hint, '  ') : []),
+    ...(hint ? lines('warn', hint, '  ') : []),
   ];
 }
 

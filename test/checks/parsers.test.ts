@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { detectChecks } from '../../src/checks/detect/detect.ts';
 import { originalSettings } from '../../src/checks/runner-settings.ts';
+import { failuresTallied } from '../../src/checks/runners/tally.ts';
 import { changedInlineTests } from '../../src/proof/tests/inline.ts';
 import { inMemory } from '../support/checks.ts';
 
@@ -19,4 +20,19 @@ test('a half-written source file or manifest is read without a crash, and CRLF a
     }
   });
   await fc.assert(property, { seed: 1, numRuns: 150 });
+});
+
+test.each([
+  ['PASSED: 10\nFAILED: 5\nmake: Leaving directory', true],
+  ['Pass 515, Fail 2', true],
+  ['Tests: 3 passed, 1 failed', true],
+  ['Pass 515, Fail 0', false],
+  ['3 passed, 0 failed, 2 skipped', false],
+  ['0 failed, 3 passed', false],
+  ['FAILED: 5', false],
+  ['The demo reports 3 passed, 1 failed', false],
+  ['1 passed, 1 failed\n2 passed, 0 failed', false],
+  [`1 passed, 1 failed\n${'more\n'.repeat(10)}`, false],
+])('%j ends with a count of failures: %s', (output, hasFailed) => {
+  expect(Boolean(failuresTallied(output))).toBe(hasFailed);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { checkLines } from '../../src/report/lines.ts';
 import { nextSteps } from '../../src/report/receipt.ts';
 
 test('unverified work can go on with a hint where objections are open, and only there', () => {
@@ -9,4 +10,13 @@ test('unverified work can go on with a hint where objections are open, and only 
     ).at(-1);
   expect(lastStep(['Hard-coded.'])[0]).toBe('belay resume k3f "<a hint>"');
   expect(lastStep([])[0]).toBe('belay apply k3f');
+});
+
+test.each([
+  [[], '  No network.'],
+  [['adds'], '  The sandbox explains only part of this. No network.'],
+])('beside the broken tests %j, an old failure’s hint reads %j', (broken, text) => {
+  const none = { newFailing: [], fixed: [], flaky: [], notReached: [], failures: [] };
+  const report = { ...none, command: 'pytest', status: 'failed', tests: 2, broken, stillFailing: ['fetches'] };
+  expect(checkLines({ ...report, hint: 'No network.' }).at(-1).text).toBe(text);
 });

@@ -375,3 +375,16 @@ add_test(NAME adds COMMAND addtest)\n${more}`,
   const installed = makeProject(files('install(TARGETS addtest DESTINATION bin)\n'));
   expect((await verifyAfter(installed, fix)).proof).toBe('no-regression');
 });
+
+test('a test program that counts failures has failed, though it exits with 0', async (context) => {
+  needs(context, 'make');
+  const project = makeProject({
+    Makefile: 'test:\n\tsh run-tests.sh\n',
+    'add.sh': 'add() { a=$1 b=$2; echo $((a + b)); }\n',
+    'run-tests.sh': `. ./add.sh
+if [ $(add 2 3) = 5 ]; then printf 'PASSED: 1\\nFAILED: 0\\n'; else printf 'FAILED: adds\\nPASSED: 0\\nFAILED: 1\\n'; fi\n`,
+  });
+  const { outcome, reason, checks } = await verifyAfter(project, { 'add.sh': BREAK });
+  expect([outcome, reason]).toEqual(['failed', expect.stringContaining('make test fails (by its own count)')]);
+  expect(checks[0].failures[0].message).toContain('FAILED: adds');
+});
