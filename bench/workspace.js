@@ -1,4 +1,4 @@
-// How soon a run's first command starts in a large repository, beside `git worktree add`.
+// How soon a run's first command starts in a large repository, beside `git status`.
 // Usage: node bench/workspace.js [folder]   A folder that is given is kept, and used again the next time.
 import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -10,7 +10,7 @@ import { done, news, scriptedServer, shell } from '../test/support/scripted-serv
 const TRACKED_FILES = 50_000;
 const DEPENDENCY_FILES = 30_000;
 const FILES_A_FOLDER = 50;
-const ROUNDS = 3;
+const ROUNDS = 7;
 
 const launcher = fileURLToPath(new URL('../bin/belay.js', import.meta.url));
 const [keptFolder] = process.argv.slice(2);
@@ -42,10 +42,9 @@ async function makeRepository() {
   await git('gc', '--quiet');
 }
 
-async function timeWorktree() {
-  const worktree = path.join(mkdtempSync(path.join(base, 'worktree-')), 'tree');
+async function timeStatus() {
   const start = Date.now();
-  await git('worktree', 'add', '--quiet', '--detach', worktree);
+  await git('status');
   return Date.now() - start;
 }
 
@@ -75,17 +74,17 @@ function median(times) {
 try {
   if (!existsSync(root)) await makeRepository();
   const first = await timeFirstCommand();
-  const worktree = [];
+  const status = [];
   const later = [];
   for (let round = 0; round < ROUNDS; round += 1) {
     later.push(await timeFirstCommand());
-    worktree.push(await timeWorktree());
+    status.push(await timeStatus());
   }
   console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, ${(await git('--version')).stdout}`);
-  console.log(`git worktree add            ${median(worktree)} ms  (${worktree.join(', ')})`);
+  console.log(`git status                  ${median(status)} ms  (${status.join(', ')})`);
   console.log(`first command, first run    ${first} ms`);
   console.log(`first command, later runs   ${median(later)} ms  (${later.join(', ')})`);
-  console.log(`later runs / worktree add   ${(median(later) / median(worktree)).toFixed(2)}`);
+  console.log(`later runs / git status     ${(median(later) / median(status)).toFixed(2)}`);
 } finally {
   if (!keptFolder) await execa('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', base], { reject: false });
 }

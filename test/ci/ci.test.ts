@@ -7,7 +7,7 @@ import { parse as parseJsonc } from 'jsonc-parser';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { receiptOfVerdict } from '../../src/app/verify.ts';
+import { receiptOfVerdict } from '../../src/app/verdict-receipt.ts';
 import { excerptOfLog } from '../../src/frontends/cli/job-log.ts';
 import { markdownOf } from '../../src/report/markdown.ts';
 import { canConfine, needs } from '../support/programs.ts';
