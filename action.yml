@@ -16,7 +16,7 @@ inputs:
   model:
     description: The model, as provider/name. Give its key through `env`.
   base-url:
-    description: An OpenAI-compatible server.
+    description: The address of your own model server or gateway.
   checks:
     description: Commands that must pass, one a line. They replace the detected ones.
   allow:
@@ -37,7 +37,7 @@ inputs:
     description: Have a challenger with a fresh context write tests against the change.
     default: "false"
   trust:
-    description: Trust the repository's .agentrc.
+    description: Trust the repository's .agentrc and .mcp.json.
     default: "false"
   max-steps:
     description: Stop after this many model replies.
