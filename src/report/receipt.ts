@@ -91,8 +91,8 @@ export function isUnproved({ outcome, reason, files, effects }: Receipt): boolea
 }
 
 /** The files that an apply has written. */
-export function describeDelivered({ files, extras }: Receipt, { ignored }: { ignored?: boolean }): string {
-  return listSome([...files, ...((ignored && extras?.ignored) || [])], 10);
+export function describeDelivered(receipt: Receipt, { ignored }: { ignored?: boolean }): string {
+  return listSome([...markedFiles(receipt), ...((ignored && receipt.extras?.ignored) || [])], 10);
 }
 
 export function describeUndone(files: string[], { effects }: Pick<Receipt, 'effects'>): string {

@@ -155,9 +155,10 @@ test('a chore names its moves as moves, and does not speak of tests where the mo
   const sort = shell('mkdir papers; mv a.pdf one.txt papers; rm b.pdf two.txt');
   const { receipt } = await project.run([[plan, sort, done()]]);
   expect(receipt.reason).toContain('Nothing here can check this');
-  expect((await project.belay(['show'])).stdout).toContain(
-    'b.pdf (deleted), one.txt (deleted), two.txt (deleted), papers/one.txt, a.pdf → papers/a.pdf',
-  );
+  for (const command of ['show', 'apply'])
+    expect((await project.belay([command])).stdout).toContain(
+      'b.pdf (deleted), one.txt (deleted), two.txt (deleted), papers/one.txt, a.pdf → papers/a.pdf',
+    );
 });
 
 test.for([

@@ -9,7 +9,7 @@ import type { Receipt } from '../../core/events.ts';
 import { prompt } from '../../core/prompts.ts';
 import { listSome, plural } from '../../core/text.ts';
 import { type FileDiff, parseDiff } from '../../report/diff.ts';
-import { describeDelivered, describeUndone, isUnproved, oldFailuresIn } from '../../report/receipt.ts';
+import { describeDelivered, describeUndone, isUnproved, markedFiles, oldFailuresIn } from '../../report/receipt.ts';
 import type { CommandResult } from '../../sandbox/types.ts';
 import { hasPlaceholder } from '../../secrets/redactor.ts';
 import { saveSetting } from '../../store/settings/load.ts';
@@ -269,7 +269,8 @@ export async function review(chat: Conversation, unprompted = true): Promise<voi
   const receipt = receiptOf(chat.state.run, task);
   const options = choicesFor(chat, receipt);
   const isDoubtful = isUnproved(receipt);
-  const what = receipt.files.length && !receipt.effects?.commits ? plural(receipt.files.length, 'file') : 'this';
+  const count = markedFiles(receipt).length;
+  const what = count && !receipt.effects?.commits ? plural(count, 'file') : 'this';
   const where = chat.environment.project.isGit ? 'checkout' : 'folder';
   const action = await chat.offer({
     title: `Apply ${what} to your ${where}?${isDoubtful ? ' The change is not proved.' : ''}`,
