@@ -49,7 +49,7 @@ export const TOOLS = {
   'tools/search':
     'Find lines by regular expression, or with no pattern, list files. Skips ignored files unless given as path.',
   'tools/shell':
-    'Run bash from the project root, with no input, offline, writing only in the project and $TMPDIR (for scratch files). timeout: seconds (120). background: start a job. needs: ask the user for network:HOST, network (all), port:N (local), folder:PATH (write there), secrets, or host (their real checkout, without your changes: what they want done there, do all there).',
+    'Run bash from the project root, with no input, offline, writing only in the project and $TMPDIR (for scratch files). timeout: seconds (120). background: start a job. needs: ask the user for network:HOST, network (all), port:N (local), folder:PATH (write there), secrets, or host (their real checkout, online, without your changes: what they want done there, do all there).',
   'tools/skill': 'Load a skill by its name.',
   'tools/verdict':
     'End the review. tests: the test files that you wrote and that fail, with any fixture that they need; Belay runs them. objections: only faults that no test can show, each with its file and line. Two empty lists approve.',
