@@ -65,6 +65,7 @@ export async function checkCommit(
       hidden.then((files) => snapshotOfCommit(project, commit, files)),
       hidden.then((files) => Promise.all(mergeHeads(project).map((each) => snapshotOfCommit(project, each, files)))),
     ]);
+    for (const each of [staged, head]) workspace.history.note(each);
     const isFirst = !commit;
     const checks = await chooseChecks(settings.checks, await filesOf(workspace, staged.tree));
     const policy: ProofPolicy = {

@@ -27,6 +27,7 @@ function command(folder: string, options: string[]): string {
 
 function listsIn(files: ProjectFiles, cwd: string): string[] {
   return files.paths
+    .filter((file) => file.endsWith('CMakeLists.txt'))
     .filter((file) => isInside(file, cwd) && /^([^/]+\/)?CMakeLists\.txt$/.test(path.relative(cwd, file)))
     .slice(0, MOST_LISTS);
 }

@@ -78,7 +78,7 @@ export async function openHistory(project: Project): Promise<History> {
   const list = async (commit: string) =>
     (await git(['ls-tree', '-r', '-z', '--name-only', commit])).toString().split('\0').slice(0, -1);
   // Every check, and each stage of a step, asks again about the same few trees.
-  const listings = remembering<string[]>(2);
+  const listings = remembering<string[]>(3);
   const comparisons = remembering<FileChange[]>(8);
   const contents = remembering<Buffer | undefined>(16);
   const readBlob = blobReader(git);
