@@ -100,5 +100,15 @@ function shortMessage(error: string): string {
     .join('')
     .split('\n')
     .filter((line) => line.trim() && !FRAME.test(line));
-  return clip(lines.join('\n').trim(), MESSAGE_LENGTH);
+  return clip(withoutRepeats(lines).join('\n').trim(), MESSAGE_LENGTH);
+}
+
+/** An assertion in a loop says the same thing each time round, which would crowd out the other failures. */
+function withoutRepeats(lines: string[]): string[] {
+  const isRepeat = (index: number) => index > 0 && lines[index]?.trim() === lines[index - 1]?.trim();
+  return lines.flatMap((line, index) => {
+    if (!isRepeat(index)) return line;
+    if (isRepeat(index - 1)) return [];
+    return isRepeat(index + 1) ? '(repeated)' : line;
+  });
 }
