@@ -35,6 +35,19 @@ test('gives a remedy for each thing that is missing', async () => {
   expect(stdout).toMatch(/✗ settings .*Did you mean "network".*! checks +No tests were found.*--check/s);
 });
 
+test('says what works with no model, and names a tool that the virtual environment lacks', async (context) => {
+  needs(context, 'bwrap');
+  const project = makeProject({
+    'pyproject.toml': '[tool.ruff]\n[tool.pytest.ini_options]\n',
+    'tests/test_a.py': 'def test_a():\n    assert 1\n',
+    '.gitignore': '.venv\n',
+    '.venv/bin/python': '',
+  });
+  const { stdout } = await project.belay(['doctor']);
+  expect(stdout).toMatch(/! checks.*\.venv\/bin\/ruff is not installed.*need no model, and are ready/s);
+  expect(stdout).not.toContain('python is not installed');
+});
+
 async function listening(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close());

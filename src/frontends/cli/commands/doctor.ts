@@ -100,7 +100,7 @@ export async function doctor(_: string[], flags: Flags & { ping?: boolean }): Pr
   const secrets = project && settings && openSecrets(project, settings);
   const skipped = warn('Not examined. Mend what failed above first.');
   await report('confinement', () => examineConfinement(settings));
-  await report('model', async () => (settings ? examineModel(settings, flags.ping) : skipped));
+  const hasModel = await report('model', async () => (settings ? examineModel(settings, flags.ping) : skipped));
   await report('checks', async () => (secrets ? examineChecks(project, settings, secrets) : skipped));
   if (secrets) {
     if (Object.keys(settings.mcpServers ?? {}).length)
@@ -109,5 +109,6 @@ export async function doctor(_: string[], flags: Flags & { ping?: boolean }): Pr
     if (extensions) await report('extensions', async () => extensions);
   }
   print(lines('plain', problems ? `\n${plural(problems, 'problem')} to mend.` : '\nBelay is ready.'));
+  if (problems === 1 && !hasModel) print(lines('plain', '`belay verify` and the hooks need no model, and are ready.'));
   return problems ? 1 : 0;
 }

@@ -34,10 +34,12 @@ async function filesInCheckout(project: Project, secrets: Secrets): Promise<Proj
   };
 }
 
-/** Only a bare program's name can be judged without running the command. */
-function missingProgram({ command, origin }: Check): string | undefined {
-  const program = command.match(/^[\w-]+(?= |$)/)?.[0];
-  return origin === 'detected' && program && !findProgram(program) ? program : undefined;
+/** Only the program that begins a command can be judged without running it. */
+function missingProgram({ root }: Project, { command, cwd, origin }: Check): string[] {
+  const program = command.match(/^[\w./-]+(?= |$)/)?.[0];
+  if (origin !== 'detected' || !program) return [];
+  if (!program.includes('/')) return findProgram(program) ? [] : [`${program} is not on the PATH.`];
+  return isFile(path.resolve(root, cwd, program)) ? [] : [`${path.join(cwd, program)} is not installed.`];
 }
 
 const TOOLCHAINS: Record<Language, Toolchain> = {
@@ -87,8 +89,8 @@ function describe(check: Check): string[] {
 export async function examineChecks(project: Project, settings: Settings, secrets: Secrets): Promise<Diagnosis> {
   const files = await filesInCheckout(project, secrets);
   const checks = await chooseChecks(settings.checks, files);
-  const missing = new Set(checks.flatMap((check) => missingProgram(check) ?? []));
-  const remedies = [...missing].map((program) => `${program} is not on the PATH. Install it, or set "checks".`);
+  const missing = new Set(checks.flatMap((check) => missingProgram(project, check)));
+  const remedies = [...missing].map((lack) => `${lack} Install it, or set "checks".`);
   if (checks.some(({ kind, origin }) => kind === 'test' || origin !== 'detected'))
     remedies.push(...describeUnchecked(await uncheckedIn(files, checks)));
   else remedies.push('No tests were found, so work may end unverified. Set "checks" in .agentrc, or pass --check.');
