@@ -71,7 +71,7 @@ export function describeChecks(reports: CheckReport[], told = new Set<string>())
 }
 
 export function whyInstead({ command, insteadOf }: Check): string {
-  return `\`${insteadOf}\` loaded no test, so it may be the wrong command. Belay uses \`${command}\`, which works.`;
+  return `\`${insteadOf}\` loaded no test, so it may be the wrong command. Belay uses \`${command}\` in its place.`;
 }
 
 export function whyLeftOut(check: Check): string {

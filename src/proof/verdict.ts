@@ -8,7 +8,7 @@ import { groupBy } from '../core/collections.ts';
 import { UNCHECKED_CHORE } from '../core/delivery.ts';
 import type { Doubt, ReceiptFindings } from '../core/events.ts';
 import { NOTHING_CHANGED } from '../core/outcome.ts';
-import { listSome, oneLine, plural } from '../core/text.ts';
+import { listSome, oneLine, plural, withFullStop } from '../core/text.ts';
 import { denialOfTestChanges, grantsForTestChanges } from '../policy/grants.ts';
 import type { CheckResult, Concern, Evidence, Findings, ProofPolicy, Verdict } from './types.ts';
 
@@ -283,5 +283,5 @@ function whyVerified(evidence: Evidence, { hasEffects }: ProofPolicy): string {
   const known = results.flatMap(failingIn).length;
   if (known) return `Nothing broke. ${plural(known, 'known failure')} left as at the start.`;
   const passing = listSome(results.filter(isGreen).map(({ check }) => labelOf(check)));
-  return `${isChanged || hasEffects ? 'Nothing broke' : 'Nothing to fix'}. Passing: ${passing.replace(/\.$/, '')}.`;
+  return withFullStop(`${isChanged || hasEffects ? 'Nothing broke' : 'Nothing to fix'}. Passing: ${passing}`);
 }

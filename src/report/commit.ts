@@ -4,7 +4,7 @@ import type { CommitCheck } from '../app/commit-check.ts';
 import { labelOf } from '../checks/choose.ts';
 import { LONGEST_SECONDS } from '../checks/commit-checks.ts';
 import { namesOf, reportOf } from '../checks/compare.ts';
-import { listSome, oneLine } from '../core/text.ts';
+import { listSome, oneLine, withFullStop } from '../core/text.ts';
 import type { CheckResult, SkippedCheck } from '../proof/types.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import { checkLines, type Line, lines } from './lines.ts';
@@ -32,7 +32,7 @@ function headline({ verdict, changes }: CommitCheck, redactor: Redactor): Line[]
   if (passing.length) {
     const labels = passing.map(({ check }) => `${labelOf(check)}${check.related ? ' (related tests)' : ''}`);
     const verb = passing.every(({ isRemembered }) => isRemembered) ? 'has already passed' : 'passes';
-    return lines('good', `✓ Belay: The staged tree ${verb} ${listSome(labels)}.`);
+    return lines('good', withFullStop(`✓ Belay: The staged tree ${verb} ${listSome(labels)}`));
   }
   if (!changes.length) return lines('dim', 'Belay: Nothing is staged.');
   if (!results.length && !skipped.length) return lines('dim', 'Belay: No check bears on the staged files.');

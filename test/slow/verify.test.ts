@@ -53,7 +53,7 @@ describe('belay verify', () => {
       provedBy: [{ author: 'project' }],
     });
     const { exitCode, stderr } = await project.belay(['verify', '--base', 'nowhere']);
-    expect([exitCode, stderr]).toEqual([2, expect.stringContaining('nowhere')]);
+    expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/"nowhere".*The branches here: .*main/)]);
     expect([project.fingerprint(), project.git('for-each-ref', 'refs/belay')]).toEqual([before, '']);
   });
 

@@ -1,6 +1,6 @@
 // The revision that `belay verify` judges the working tree against.
 import { UsageError } from '../../core/errors.ts';
-import { revealed } from '../../core/text.ts';
+import { listSome, revealed } from '../../core/text.ts';
 import { headCommit, line, unlessRefused, userGit } from '../git/git.ts';
 import { records, toText } from '../git/names.ts';
 import type { Project, Snapshot, Workspace } from '../types.ts';
@@ -14,7 +14,15 @@ export async function findCommit(project: Project, revision: string): Promise<st
   const commit =
     !revision.startsWith('-') && (await ask(project, 'rev-parse', '--verify', '--quiet', `${revision}^{commit}`));
   if (commit) return commit;
-  throw new UsageError(`Git knows no revision "${revealed(revision)}". Check the name, or fetch it first.`);
+  const branches = await ask(
+    project,
+    'for-each-ref',
+    '--sort=committerdate',
+    '--format=%(refname:short)',
+    'refs/heads',
+  );
+  const known = branches ? ` The branches here: ${listSome(branches.split('\n'))}.` : '';
+  throw new UsageError(revealed(`Git knows no revision "${revision}". Check the name, or fetch it first.${known}`));
 }
 
 /** The commit that a revision stands for. Undefined for HEAD before the first commit. */
