@@ -4,6 +4,7 @@ import type { CheckerTree, Snapshot, Workspace } from '../workspace/types.ts';
 import type { CheckCache } from './cache.ts';
 import { isStatic, keyOf } from './choose.ts';
 import type { Watch } from './coverage/probes.ts';
+import { withDeadlineFrom } from './deadline.ts';
 import { Generators } from './generators.ts';
 import { Installer } from './installer.ts';
 import { type Narrowed, narrowedTo } from './narrow.ts';
@@ -173,7 +174,8 @@ export class Checker {
 
       const partial = form.command !== check.command || related !== check.related;
       const watch = partial || isEvidence ? undefined : await this.watchFor(snapshot);
-      const run = await runCheck(sandbox, form, { files, signal, access, related, groups: form.groups, watch });
+      const timed = isEvidence ? this.withDeadline(form, check) : form;
+      const run = await runCheck(sandbox, timed, { files, signal, access, related, groups: form.groups, watch });
       signal.throwIfAborted();
       const isWhole = !partial && !related;
       if (base && !isStatic(check) && (isWhole || options.only))
@@ -188,6 +190,13 @@ export class Checker {
     } finally {
       this.options.onProgress(undefined);
     }
+  }
+
+  /** Evidence is sought on trees where a test may well wait for ever. It gets the time of the slowest whole run so far. */
+  private withDeadline(form: Check, check: Check): Check {
+    const whole = [...this.results].flatMap(([key, run]) => (key.endsWith(`\0${keyOf(check)}`) ? run : []));
+    const allowance = Math.max(0, ...whole.map((run) => withDeadlineFrom(run, check).allowance ?? 0));
+    return allowance ? { ...form, allowance } : form;
   }
 
   private async watchFor({ tree }: Snapshot): Promise<Watch | undefined> {

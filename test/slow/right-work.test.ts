@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { goCache, projectWithRunners } from '../support/checks.ts';
 import { needsRunner, POM } from '../support/maven.ts';
 import { needs } from '../support/programs.ts';
+import { makeProject } from '../support/project.ts';
 import { done, edit } from '../support/scripted-server.js';
 import { verifyAfter } from '../support/verify.ts';
 
@@ -131,3 +132,18 @@ test('a test that a task adds inside a Rust source file is its proof', { timeout
   ]);
   expect(receipt).toMatchObject({ proof: 'red-to-green', provedBy: [{ name: 'text::tests::slug_trims' }] });
 });
+
+test('a new test that hangs on the old code is cut off, and the fix is still judged', async () => {
+  const testOf = (name, body) =>
+    `import assert from 'node:assert';\nimport test from 'node:test';\nimport { gcd } from '../gcd.js';\ntest('${name}', () => ${body});\n`;
+  const project = makeProject({
+    'package.json': '{"type": "module", "scripts": {"test": "node --test"}}',
+    'gcd.js': 'export function gcd(a, b) {\n  while (a !== b) a > b ? (a -= b) : (b -= a);\n  return a;\n}\n',
+    'test/gcd.test.js': testOf('divides', 'assert.equal(gcd(4, 6), 2)'),
+  });
+  const receipt = await verifyAfter(project, {
+    'gcd.js': ['  while', '  if (!b) return a;\n  while'],
+    'test/zero.test.js': testOf('takes zero', 'assert.equal(gcd(4, 0), 4)'),
+  });
+  expect(receipt.outcome).toBe('verified');
+}, 240_000);

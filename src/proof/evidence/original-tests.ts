@@ -1,4 +1,5 @@
 // Were the tests bent to fit? The tests from the base must still run, and pass as they were written.
+
 import { join } from 'node:path';
 import { formerOf } from '../../checks/baseline.ts';
 import { isStatic, keyOf } from '../../checks/choose.ts';
@@ -12,6 +13,7 @@ import {
   testsRun,
   wholeOf,
 } from '../../checks/compare.ts';
+import { withDeadlineFrom } from '../../checks/deadline.ts';
 import { canNarrow, NARROW_SECONDS } from '../../checks/narrow.ts';
 import { filesOf } from '../../checks/project-files.ts';
 import { isTestFile } from '../../checks/test-files.ts';
@@ -235,7 +237,7 @@ async function inNewWiring(candidate: Candidate, checks: Check[], all: Compariso
     if (isStatic(check) || !isNewWay) continue;
 
     const originals = await withOriginalTests(workspace.history, baseline.base, final, { tests: changed });
-    const original = await checker.run(originals, check, { signal });
+    const original = await checker.run(originals, withDeadlineFrom(run, check), { signal });
     const isAtStake = (finding: Finding) =>
       isWhole(finding)
         ? !run.findings.length && !check.replaces

@@ -5,7 +5,6 @@ import { type Comparison, failuresOf, idsOf, isGreen, testsRun } from '../../che
 import { type Source, withErrors } from '../../checks/coverage/instrument.ts';
 import { otherLanguageOf, STOPPED, unreadable, withStops } from '../../checks/coverage/other-languages.ts';
 import { isDeclaration, isProductFile, isSourceFile } from '../../checks/coverage/source-files.ts';
-import { withDeadlineFrom } from '../../checks/deadline.ts';
 import { groupBy } from '../../core/collections.ts';
 import { listSome } from '../../core/text.ts';
 import { type ChangedCode, changedCode, differOnlyInComments } from '../../syntax/code.ts';
@@ -201,7 +200,7 @@ async function breakAndRun(edits: Edit[], tests: Comparison[], candidate: Candid
   let answer: Answer = 'not run';
   for (const { check, run } of tests) {
     const options = { signal: baseline.signal, keepDependencies: true };
-    const now = await baseline.checker.run(broken, withDeadlineFrom(run, check), options);
+    const now = await baseline.checker.run(broken, check, options);
     const known = idsOf(failuresOf(check, run));
     const failures = failuresOf(check, now).filter(({ id }) => !known.has(id));
     if (failures.some(({ kind, message }) => kind === 'test' || STOPPED.test(message ?? ''))) return 'ran';

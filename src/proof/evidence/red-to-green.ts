@@ -154,7 +154,8 @@ async function redOn(
     const only = tests === passing ? undefined : narrowedTo(tests, now);
     const old = await checker.run(oldCode, now.check, { signal, keepDependencies: true, only });
     const red = redIn(old, now, only ?? passing, inNewModules(candidate, now));
-    if (red.length) return red;
+    // With more tests it would only hang again.
+    if (red.length || old.status === 'timeout') return red;
   }
   return [];
 }
