@@ -145,7 +145,10 @@ async function decideCommand(command: string, named: string[], rules: Rules): Pr
   // A pattern in `needs` adds nothing: the command itself is matched.
   const unknown = named.find((need) => !isNeed(need) && !need.includes(' '));
   if (unknown !== undefined)
-    return refuse(`"${unknown}" is no need. Use network, network:<host>, port:N, folder:<path>, secrets or host.`, []);
+    return refuse(
+      `"${unknown}" is no need. Use network, network:<host>, port:N, folder:<path from / or ~>, secrets or host.`,
+      [],
+    );
   const closed = named.map(faultOfFolder).find(Boolean);
   if (closed) return refuse(closed, []);
   const hasDenyPatterns = rules.deny.some(isCommandPattern);
