@@ -33,7 +33,8 @@ const CHUNKS = {
   ],
   http: ['model/http.ts'],
   remote: ['model/remote.ts'],
-  workspace: ['agent/trees.ts'],
+  // With what the agent shares with the judge, so that the hooks and `verify` need not load the agent.
+  workspace: ['agent/trees.ts', 'policy/parts.ts', 'sandbox/network/registries.ts', '../node_modules/p-limit/index.js'],
   agent: ['app/session.ts'],
   run: ['frontends/cli/commands/run.ts'],
   checks: ['checks/checker.ts'],

@@ -77,8 +77,10 @@ export async function readChangedFiles(
         const lines = hunks.flat().flatMap((line) => (line.kind === kind && line.number) || []);
         return new Version(file, (await readText(history, commit, file)) ?? '', new Set(lines));
       }
-      const before = status === 'added' ? undefined : await version(base.commit, oldPath, 'removed');
-      const after = status === 'deleted' ? undefined : await version(final.commit, path, 'added');
+      const [before, after] = await Promise.all([
+        status === 'added' ? undefined : version(base.commit, oldPath, 'removed'),
+        status === 'deleted' ? undefined : version(final.commit, path, 'added'),
+      ]);
       return { path, language: languageOf(path), isTest: isTest(path), before, after };
     },
     { concurrency: FILES_AT_ONCE },
