@@ -7,7 +7,7 @@ import { launcher, withProject } from './lib/project.js';
 
 const SIZES = {
   small: { files: 50, tests: 10, changed: 1, runs: 1, rounds: 5 },
-  large: { files: 50_000, tests: 5000, changed: 2000, runs: 300, rounds: 3 },
+  large: { files: 50_000, tests: 5000, changed: 2000, runs: 100, rounds: 3 },
 };
 const LIBRARY = new URL('../dist/index.js', import.meta.url).href;
 
