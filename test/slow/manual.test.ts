@@ -119,9 +119,10 @@ async function runShell({ text }, context) {
       terminal.enter('/quit');
       expect(await terminal.exit()).toBe(0);
     } else {
-      expect(line, 'Only commands of Belay’s are run').toMatch(/^(npm test 2>&1 \| )?belay /);
+      expect(line, 'Only commands of Belay’s are run').toMatch(/^((npm test 2>&1|echo '[^']*') \| )?belay /);
       const output = await shell(line);
       if (line.includes('| jq')) expect(Object.keys(JSON.parse(output))).toEqual(['messages', 'tools']);
+      if (line.includes('--hook claude')) expect(output).toContain('Belay: verified');
       const [, file] = / > (\S+)$/.exec(line) ?? [];
       if (file) expect(project.read(file)).toContain('a + b');
     }
