@@ -7,6 +7,7 @@ import { CONVERSATION } from './prompts/conversation.ts';
 import { HOOKS } from './prompts/hooks.ts';
 import { IMAGES } from './prompts/images.ts';
 import { LIMITS } from './prompts/limits.ts';
+import { LOCAL } from './prompts/local.ts';
 import { MCP } from './prompts/mcp.ts';
 import { REFUSALS } from './prompts/refusals.ts';
 import { TEAM } from './prompts/team.ts';
@@ -20,6 +21,7 @@ const TEXTS = {
   ...HOOKS,
   ...IMAGES,
   ...LIMITS,
+  ...LOCAL,
   ...MCP,
   ...REFUSALS,
   ...TEAM,
@@ -29,7 +31,7 @@ const TEXTS = {
 
 /** The long ones are `prompts/<name>.md`. These are the values that each takes. */
 const DOCUMENTS = {
-  'local-tools': ['tools'],
+  method: [],
   system: ['project', 'platform'],
   'team/challenger': ['rules', 'receipt', 'claim', 'diff', 'checks', 'base', 'sources'],
   'team/system-challenger': ['project', 'platform'],

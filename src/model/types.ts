@@ -17,13 +17,24 @@ export interface ToolSpec {
   parameters: Record<string, unknown>;
 }
 
+/** Where the task stands. */
+export interface Digest {
+  /** The files that bear on it as they are now, the latest results, and the user's words. */
+  text: string;
+  /** Its next call must change one of these files. */
+  mustChange?: string[];
+  mustFinish?: boolean;
+  /** How many of its calls in a row have led nowhere. */
+  misses: number;
+}
+
 export interface ModelRequest {
   messages: Message[];
   tools: ToolSpec[];
   /** The reply must call a tool. That holds where the provider can enforce it. */
   requireCall?: boolean;
-  /** A check fails on the files as they are. A small model is then kept from saying that it is done. */
-  checksFail?: boolean;
+  /** Asked for only by a model that is too small to follow `messages`. */
+  digest?(): Promise<Digest>;
   readImage?(image: StoredImage): Buffer | undefined;
   signal: AbortSignal;
   onText(text: string): void;

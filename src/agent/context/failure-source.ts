@@ -9,7 +9,7 @@ const LINES_AROUND = 4;
 const LONGEST_LINE = 200;
 
 /** Where it was thrown, if that is in another file, and then where it was reported. */
-function placesOf({ file, line, message }: Failure): { file: string; line: number }[] {
+export function placesOf({ file, line, message }: Failure): { file: string; line: number }[] {
   const [, origin, at] = /\(at (.+):(\d+)\)$/.exec(message) ?? [];
   return [...(origin ? [{ file: origin, line: Number(at) }] : []), ...(file && line ? [{ file, line }] : [])];
 }

@@ -80,10 +80,14 @@ export class MessageHistory {
     return this.latest.results.length > 0 && this.latest.results.every(isBack);
   }
 
-  /** Whether the model has this text among the rules and notes that stay. */
-  hasPinned(wanted: string): boolean {
+  /** The rules and notes that stay. */
+  get guidance(): string[] {
     const said = [...this.folded.pinned, ...this.steps.flatMap((step) => step.said)];
-    return said.some(({ text, kind }) => kind === 'guidance' && text.includes(wanted));
+    return said.flatMap(({ text, kind }) => (kind === 'guidance' ? text : []));
+  }
+
+  hasPinned(wanted: string): boolean {
+    return this.guidance.some((text) => text.includes(wanted));
   }
 
   messages(): Message[] {

@@ -63,7 +63,7 @@ export function endOfDefinition(lines: string[], first: number): number {
 }
 
 /** From the root, from the folder where the user started, or as the end of just one path. */
-function fileMeant(given: string, files: string[], subfolder: string): string | undefined {
+export function fileMeant(given: string, files: string[], subfolder: string): string | undefined {
   const ends = files.filter((file) => file.endsWith(`/${given}`));
   const exact = [`${subfolder}/${given}`, given].find((each) => files.includes(each));
   return exact ?? (ends.length === 1 ? ends[0] : undefined);

@@ -63,6 +63,7 @@ function systemPrompt({ run, profile }: Parts<'run' | 'profile'>): string {
   const { project, settings, secrets, extensions } = run.environment;
   const parts = [
     prompt(profile.system, { project: path.basename(project.root), platform: process.platform }),
+    profile.system === 'system' && prompt('method'),
     profile.audience && prompt(profile.audience),
     project.subfolder && prompt('subfolder', { subfolder: project.subfolder }),
     settings.protect.length && prompt('protected', { globs: settings.protect.join(', ') }),
@@ -86,6 +87,9 @@ export function specOf({ name, schema }: Tool): ToolSpec {
     override: ({ jsonSchema }) => {
       for (const key of ['minimum', 'maximum', 'exclusiveMinimum', 'minLength', 'additionalProperties'])
         delete jsonSchema[key];
+      const { properties = {} } = jsonSchema;
+      for (const [key, field] of Object.entries(properties))
+        if (typeof field === 'object' && field.unlisted) delete properties[key];
     },
   });
   return { name, description: toolDescription(name), parameters };

@@ -6,6 +6,7 @@ import { showFailureSource } from '../context/failure-source.ts';
 import { assertFits, makeRoom } from '../context/fold.ts';
 import { includeMentioned } from '../context/include.ts';
 import type { Requests } from '../context/request.ts';
+import { digestOf } from '../digest/digest.ts';
 import type { LoopHooks } from '../hooks.ts';
 import { goOnAfterCutOff } from '../limits.ts';
 import type { Parts } from '../parts.ts';
@@ -43,7 +44,7 @@ export async function think(
 }
 
 async function request(
-  parts: Parts<'run' | 'task' | 'profile' | 'budget'>,
+  parts: Parts<'run' | 'task' | 'profile' | 'budget' | 'workspace'>,
   requests: Requests,
   model: Model,
   window = model.contextWindow,
@@ -58,9 +59,7 @@ async function request(
     return await model.reply({
       ...requests.build(),
       requireCall: task.state.silences > 0 && !profile.endsInProse,
-      checksFail:
-        task.state.checkedAt === task.state.checkpoints.at(-1)?.checkpoint &&
-        task.state.checks.some(({ passed }) => !passed),
+      digest: () => digestOf(parts),
       readImage: (image) => run.images.read(image),
       signal: task.signal,
       onText(text) {

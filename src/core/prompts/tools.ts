@@ -11,11 +11,6 @@ export const TOOLS = {
   'finish-early':
     'Not finished: you said so before you had read what is above. Deal with it if need be, then finish again.',
   'finish-noted': 'Received.',
-  'local-opening': 'This shows that',
-  'local-opening-red': 'A check still fails, because',
-  'local-result': '<tool_response>\n{{text}}\n</tool_response>',
-  'local-task':
-    'Task: {{task}}\nSay what this result shows. If the checks now pass, call finish; otherwise make a new call.',
   'not-in-a-question':
     'Not run: `{{name}}` is off for this message, in which nothing may change. Look with read and search, and answer in plain text.',
   'note-kept': "The note is kept, as the user's word.",

@@ -1,5 +1,4 @@
 // llama.cpp's GBNF. The engine can derive one from a schema, but it makes every optional argument required.
-import type { ToolSpec } from '../types.ts';
 
 /** The part of JSON Schema that tools use. */
 export interface Schema {
@@ -23,14 +22,13 @@ export function fieldsOf({ properties = {}, required = [] }: Schema): Field[] {
     .sort((one, other) => Number(one.isOptional) - Number(other.isOptional));
 }
 
-const BASICS = String.raw`sentence ::= [^\n{] [^\n]{1,200} "\n"
-string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+export const JSON_RULES = String.raw`string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,14})
 number ::= integer ("." [0-9]{1,15})?
 boolean ::= "true" | "false"`;
 
-const literal = (text: string) => JSON.stringify(text);
-const anyOf = (rules: string[]) => `(${rules.join(' | ')})`;
+export const literal = (text: string) => JSON.stringify(text);
+export const anyOf = (rules: string[]) => `(${rules.join(' | ')})`;
 
 function membersRule(fields: Field[]): string {
   const member = ({ name, schema }: Field) => `${literal(`"${name}": `)} ${valueRule(schema)}`;
@@ -41,19 +39,10 @@ function membersRule(fields: Field[]): string {
   return first.isOptional ? `${anyOf(fields.map(startingAt))}?` : startingAt(first, 0);
 }
 
-function valueRule(schema: Schema): string {
+export function valueRule(schema: Schema): string {
   const { type = 'string', items = {} } = schema;
   if (schema.enum) return anyOf(schema.enum.map((value) => literal(JSON.stringify(value))));
   if (type === 'array') return `"[" (${valueRule(items)} (", " ${valueRule(items)})*)? "]"`;
   if (type === 'object') return `"{" ${membersRule(fieldsOf(schema))} "}"`;
   return type;
-}
-
-/** What precedes a call's arguments. */
-export const callOpening = (name: string): string => `{"name": "${name}", "arguments": `;
-
-/** Admits only a line that starts with `opening`, and then one call with arguments that fit its tool's schema. */
-export function callGrammar(tools: ToolSpec[], opening: string): string {
-  const calls = tools.map(({ name, parameters }) => `${literal(callOpening(name))} ${valueRule(parameters)} "}"`);
-  return `root ::= ${literal(opening)} sentence ${anyOf(calls)}\n${BASICS}\n`;
 }

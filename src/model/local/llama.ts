@@ -33,7 +33,9 @@ export interface Sequence {
 
 export interface LoadedModel {
   tokenizer: unknown;
-  fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
+  fileInfo: { metadata: { tokenizer?: { chat_template?: string; ggml?: { model: string; tokens: string[] } } } };
+  detokenize(tokens: number[], showsSpecial?: boolean): string;
+  getTokenAttributes(token: number): { normal: boolean };
   createContext(options: object): Promise<{ getSequence(): Sequence }>;
 }
 

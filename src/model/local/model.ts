@@ -35,10 +35,13 @@ export function openLocalModel(name: string, settings: Settings): Model & { weig
         messages: images.load(request),
         tools: request.tools,
         requireCall: request.requireCall,
-        checksFail: request.checksFail,
+        hasDigest: Boolean(request.digest),
         author,
       };
-      const { window, reply } = await askEngine(setup, question, request);
+      let answer = await askEngine(setup, question, request);
+      if (answer.wantsDigest)
+        answer = await askEngine(setup, { ...question, digest: await request.digest?.() }, request);
+      const { window, reply } = answer;
       knownWindow = window;
       if (!reply) {
         const remedy = 'Raise "contextWindow", or choose a model with a larger one.';

@@ -5,9 +5,11 @@ import type { ToolCall } from '../../core/events.ts';
 import type { LocalSettings } from '../../store/settings/schema.ts';
 import type { Listener, RawReply, Tokens } from '../protocol.ts';
 import { shapeMessages } from '../shape-messages.ts';
-import type { Message, ToolSpec } from '../types.ts';
-import { native, styleFor } from './call-styles.ts';
+import type { Digest, Message, ToolSpec } from '../types.ts';
+import { keepSpaces } from './exact-text.ts';
 import type { Chat, Library, Llama } from './llama.ts';
+import { native } from './native.ts';
+import { needsForce, plain } from './plain.ts';
 
 export interface Setup extends LocalSettings {
   engineDir: string;
@@ -20,7 +22,9 @@ export interface Question {
   messages: Message[];
   tools: ToolSpec[];
   requireCall?: boolean;
-  checksFail?: boolean;
+  /** One is made only when it is wanted, since that waits for the checks. */
+  hasDigest: boolean;
+  digest?: Digest;
   /** Whose carried replies are this model's own. */
   author: string;
 }
@@ -28,6 +32,7 @@ export interface Question {
 /** No reply means that the prompt leaves no room for one. */
 export interface Answer {
   window: number;
+  wantsDigest?: true;
   reply?: RawReply & { tokens: Tokens };
 }
 
@@ -60,6 +65,7 @@ export async function load(setup: Setup): Promise<Loaded> {
   // Left to itself, the engine would download and compile llama.cpp where no build fits.
   const llama = await getLlama({ build: 'never', gpu: gpu === false ? false : 'auto', maxThreads: threads });
   const model = await llama.loadModel({ modelPath: weights });
+  keepSpaces(model);
   const context = await model.createContext({ contextSize: contextWindow ?? { max: LARGEST_WINDOW }, threads });
 
   // To drop earlier thoughts would change the prompt's middle, and all that follows would be evaluated again.
@@ -83,18 +89,19 @@ export async function load(setup: Setup): Promise<Loaded> {
 /** One sequence serves every step, so only the tokens that differ from the last prompt and reply are evaluated. */
 export async function answer(
   { llama, chat, knowsTools, setup }: Loaded,
-  { messages, tools, requireCall, checksFail, author }: Question,
+  { messages, tools, requireCall, hasDigest, digest, author }: Question,
   signal: AbortSignal,
   { onText, onThinking }: Listener,
 ): Promise<Answer> {
-  const style = styleFor(knowsTools, { messages, requireCall });
-  const shape = { carryFrom: author, alternates: style === native, hasSystemRole: true };
-  const shaped = shapeMessages(messages, tools, shape).messages;
-  const { history, functions, grammar } = style.prompt(shaped, tools, checksFail);
-  if (history.at(-1)?.type !== 'model') history.push({ type: 'model', response: [] });
-
   const { sequence, chatWrapper, model } = chat;
   const window = sequence.contextSize;
+  const style = knowsTools && !needsForce({ messages, requireCall }) ? native : plain;
+  if (style === plain && hasDigest && !digest) return { window, wantsDigest: true };
+  const shape = { carryFrom: author, alternates: style === native, hasSystemRole: true };
+  const shaped = shapeMessages(messages, tools, shape).messages;
+  const { history, functions, grammar, temperature } = style.prompt({ messages: shaped, tools, digest });
+  if (history.at(-1)?.type !== 'model') history.push({ type: 'model', response: [] });
+
   const { contextText } = chatWrapper.generateContextState({ chatHistory: history, availableFunctions: functions });
   const prompt = contextText.tokenize(model.tokenizer);
   // The engine would make room by silently dropping the start of the conversation. Belay folds it instead.
@@ -118,7 +125,7 @@ export async function answer(
     maxTokens,
     budgets: { thoughtTokens: Math.floor(maxTokens / 2), includeCurrentResponse: false },
     contextShift: { size: 1 },
-    temperature: style.temperature,
+    temperature,
     topK: 20,
     // An edit has to repeat the file's text exactly.
     repeatPenalty: false,

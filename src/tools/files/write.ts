@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { languageOf } from '../../syntax/languages.ts';
 import { defineTool, Refusal } from '../tool.ts';
-import { hashOf } from './file-text.ts';
+import { hashOf, textOf } from './file-text.ts';
 import { hasStrayNumbers, STRAY_NUMBERS } from './line-numbers.ts';
 import { locateWritable } from './locate.ts';
 import { loadToChange, save } from './save.ts';
@@ -15,22 +16,25 @@ function inStyleOf(before: Buffer, content: string): Buffer {
 
 export const writeTool = defineTool({
   name: 'write',
-  schema: z.object({ path: z.string(), content: z.string() }),
+  // `merge` is set for a small model, whose code is as often a part of the file as all of it.
+  schema: z.object({ path: z.string(), content: z.string(), merge: z.boolean().optional().meta({ unlisted: true }) }),
   readOnly: false,
   title: ({ path }) => path,
-  async run({ path: given, content }, context) {
+  async run({ path: given, content, merge }, context) {
     const { path } = await locateWritable(given, context);
     if (given.endsWith('/')) throw new Refusal(`${given} names a folder. Writing a file makes its folders.`);
     const existing = await loadToChange(path, context);
     const { stored, before } = existing ?? { stored: Buffer.alloc(0), before: Buffer.alloc(0) };
-    if (before.length > 0 && context.seen.get(path) !== hashOf(stored)) {
+    // Code that is merged by name drops nothing that the model has not seen.
+    if (before.length > 0 && !(merge && languageOf(path)) && context.seen.get(path) !== hashOf(stored)) {
       const why = context.seen.has(path) ? 'has changed since you last saw it' : 'exists, and you have not read it';
       throw new Refusal(`Nothing was written: ${path} ${why}. Read it first, or use \`edit\`.`);
     }
 
     if (before.length && hasStrayNumbers(before.toString(), content, 1)) throw new Refusal(STRAY_NUMBERS);
 
-    const after = inStyleOf(before, content);
+    const merging = merge && before.length > 0 && (await import('./merge-code.ts'));
+    const after = inStyleOf(before, merging ? await merging.mergeCode(path, textOf(before), content) : content);
     if (existing?.before.equals(after)) throw new Refusal(`Nothing changed: ${path} already holds exactly that.`);
     return save({ path, stored, before, after, did: `${existing ? 'Rewrote' : 'Created'} ${path}` }, context);
   },

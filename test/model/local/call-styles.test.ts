@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
-import { native, plain, styleFor } from '../../../src/model/local/call-styles.ts';
-import { callGrammar } from '../../../src/model/local/grammar.ts';
+import { prompt } from '../../../src/core/prompts.ts';
+import { keepSpaces } from '../../../src/model/local/exact-text.ts';
+import { valueRule } from '../../../src/model/local/grammar.ts';
+import { native } from '../../../src/model/local/native.ts';
+import { needsForce, plain } from '../../../src/model/local/plain.ts';
 import { user } from '../server.ts';
 
 const text = { type: 'string' };
@@ -17,60 +20,64 @@ const tools = [
   { name: 'search', description: 'Find.', parameters: { type: 'object', properties: { pattern: text, path: text } } },
 ];
 
-/** The rule for a call has no recursion, so it reads as a regular expression. */
-function admits(reply, grammar = callGrammar(tools, '')) {
-  const root = grammar.match(/^root ::= .* sentence (.*)/)[1];
-  const pattern = root.replace(/"(?:\\.|[^"])*"|string| /g, (token) => {
+const named = (name) => ({ name, description: '', parameters: {} });
+const read = (response, stopReason = 'eogToken') => plain.read({ response, metadata: { stopReason } });
+
+/** The rule for a value has no recursion, so it reads as a regular expression. */
+function admits(json, { parameters }) {
+  const pattern = valueRule(parameters).replace(/"(?:\\.|[^"])*"|string| /g, (token) => {
     if (token === 'string') return '"[^"]*"';
     return token.trim() && `(?:${JSON.parse(token).replace(/[[\]{}]/g, '\\$&')})`;
   });
-  return new RegExp(`^${pattern}$`).test(reply);
+  return new RegExp(`^${pattern}$`).test(json);
 }
 
 test.each([
-  ['finish', '{"status": "done"}', true],
-  ['finish', '{"status": "blocked", "notes": ["a", "b"]}', true],
-  ['search', '{}', true],
-  ['search', '{"path": "a"}', true],
-  ['search', '{"pattern": "a", "path": "b"}', true],
-  ['finish', '{"notes": []}', false],
-  ['finish', '{"status": "maybe"}', false],
-  ['search', '{, "path": "a"}', false],
-  ['delete', '{}', false],
-])('the grammar on %s %s says %s', (name, json, isAdmitted) => {
-  expect(admits(`{"name": "${name}", "arguments": ${json}}`)).toBe(isAdmitted);
+  [0, '{"status": "done"}', true],
+  [0, '{"status": "blocked", "notes": ["a", "b"]}', true],
+  [1, '{}', true],
+  [1, '{"path": "a"}', true],
+  [1, '{"pattern": "a", "path": "b"}', true],
+  [0, '{"notes": []}', false],
+  [0, '{"status": "maybe"}', false],
+  [1, '{, "path": "a"}', false],
+])('the grammar of tool %i on %s says %s', (index, json, isAdmitted) => {
+  expect(admits(json, tools[index])).toBe(isAdmitted);
 });
 
-test('a plain reply goes back as it was written, and one that is cut off is not repaired', () => {
-  const response = 'I will look.\n{"name": "search", "arguments": {"path": "a"}}';
-  const { text, calls } = plain.read({ response });
-  const messages = [
-    user('Go'),
-    { role: 'assistant', text, calls },
-    { role: 'tool', text: 'found' },
-    user('[Belay] News'),
-  ];
-  expect(plain.prompt(messages, tools).history).toEqual([
-    { type: 'system', text: expect.stringContaining('finish(status, notes?): End it.') },
-    { type: 'user', text: 'Go' },
-    { type: 'model', response: [response] },
-    { type: 'user', text: expect.stringMatching(/found.*News.*Task: Go/s) },
+test.each([
+  ['read: src/a.js\n', '', 'read', { path: 'src/a.js' }],
+  ['It fails: look.\n\nshell: cd .. && ls', 'It fails: look.', 'shell', { command: 'cd .. && ls' }],
+  ['change: a.js\n\n```js\nf(`a`);\n\n```\n\n', '', 'write', { path: 'a.js', content: 'f(`a`);\n\n', merge: true }],
+  ['finish: Done.', '', 'finish', { summary: 'Done.', status: 'done' }],
+  ['blocked: No ```js', '', 'finish', { summary: 'No ```js', status: 'blocked' }],
+  ['verdict: {"tests": []}\n', '', 'verdict', { tests: [] }],
+])('reads the plain reply %j', (response, text, name, given) => {
+  const reply = read(response);
+  expect([reply.text, reply.calls[0].name, JSON.parse(reply.calls[0].arguments)]).toEqual([text, name, given]);
+});
+
+test('a plain reply that is cut off is not repaired', () => {
+  expect(read('shell: rm -r build', 'maxTokens').calls[0].arguments).toBe('{');
+  expect(read('I think th', 'maxTokens').calls).toEqual([]);
+});
+
+test.each([
+  [{}, ['finish', 'blocked', 'search', 'change', 'verdict'], 0.2],
+  [{ mustChange: ['a.js'], misses: 1 }, ['change'], 0.7],
+  [{ mustFinish: true, misses: 5 }, ['finish', 'verdict'], 1],
+])('with the digest %j, a plain reply may be %j', (steering, words, temperature) => {
+  const messages = [{ role: 'system', text: `Rules.\n\n${prompt('method')}` }, user('Old words')];
+  const offered = [...tools, ...['write', 'edit', 'plan', 'verdict'].map(named)];
+  const made = plain.prompt({ messages, tools: offered, digest: { text: 'Now', misses: 0, ...steering } });
+  const [root] = made.grammar.split('\n');
+  expect(root.match(/(?<=")\w+(?=: ")/g)).toEqual(words);
+  expect(root.includes('("a.js") block')).toBe('mustChange' in steering);
+  expect(made.temperature).toBe(temperature);
+  expect(made.history).toEqual([
+    { type: 'system', text: expect.stringContaining(`Rules.\n\n${prompt('local/method')}`) },
+    { type: 'user', text: 'Now' },
   ]);
-  expect(plain.read({ response: response.slice(0, -3) }).calls[0].arguments).toBe('{"path": "a');
-});
-
-test('a plain model that repeats itself must use another tool, though it may finish again', () => {
-  const search = '{"name": "search", "arguments": {}}';
-  const grammarAfter = (name, ...results) => {
-    const steps = results.flatMap((text, id) => [
-      { role: 'assistant', text: '', calls: [{ id, name, arguments: '{}' }] },
-      { role: 'tool', callId: id, text },
-    ]);
-    return plain.prompt([user('Go'), ...steps], tools).grammar;
-  };
-  expect(admits(search, grammarAfter('search', 'one', 'two'))).toBe(true);
-  expect(admits(search, grammarAfter('search', 'same', 'same'))).toBe(false);
-  expect(grammarAfter('finish', 'same', 'same')).toContain('finish');
 });
 
 test('a native reply goes back token for token, with its thoughts and each call’s result', () => {
@@ -83,7 +90,7 @@ test('a native reply goes back token for token, with its thoughts and each call�
     { role: 'assistant', text, calls: [{ ...calls[0], id }], carry },
     { role: 'tool', callId: id, text: `result ${id}` },
   ];
-  const { history, functions } = native.prompt([user('Go'), ...step('1'), ...step('2')], tools);
+  const { history, functions } = native.prompt({ messages: [user('Go'), ...step('1'), ...step('2')], tools });
   const pieces = (result) => [thought, 'Look', { rawCall: 'as written', result, startsNewChunk: true }];
   expect(history).toMatchObject([{ text: 'Go' }, { response: [...pieces('result 1'), ...pieces('result 2')] }]);
   expect(functions.finish.params.properties).toEqual({
@@ -94,28 +101,23 @@ test('a native reply goes back token for token, with its thoughts and each call�
 
 test('a required call is held by the grammar, which stays for a model that never calls unforced', () => {
   const stepOf = ({ calls, carry }) => ({ role: 'assistant', text: '', calls, carry: { data: carry } });
-  const forced = stepOf(plain.read({ response: 'Look.\n{"name": "search", "arguments": {}}' }));
+  const forced = stepOf(read('search: total'));
   const own = stepOf(native.read({ fullResponse: [], functionCalls: [{ functionName: 'search', params: {} }] }));
   const prose = { role: 'assistant', text: 'Change the sign.', calls: [] };
-  const isForced = (messages, requireCall) =>
-    'grammar' in styleFor(true, { messages, requireCall }).prompt([user('Go')], tools);
-  expect(isForced([])).toBe(false);
-  expect(isForced([own, prose], true)).toBe(true);
-  expect(isForced([prose, forced])).toBe(true);
-  expect(isForced([own, prose, forced])).toBe(false);
-  expect(styleFor(false, { messages: [] })).toBe(plain);
+  expect(needsForce({ messages: [] })).toBe(false);
+  expect(needsForce({ messages: [own, prose], requireCall: true })).toBe(true);
+  expect(needsForce({ messages: [prose, forced] })).toBe(true);
+  expect(needsForce({ messages: [own, prose, forced] })).toBe(false);
 });
 
-test.for([
-  ['edit', true, false],
-  ['finish', true, false],
-  ['search', true, true],
-  ['edit', false, true],
-])('after `%s`, with a failing check: %s, a plain model may finish: %s', ([name, checksFail, mayFinish]) => {
-  const step = [
-    { role: 'assistant', text: '', calls: [{ id: '1', name, arguments: '{}' }] },
-    { role: 'tool', callId: '1', text: 'Done.' },
-  ];
-  const { grammar } = plain.prompt([user('Go'), ...step], tools, checksFail);
-  expect(admits('{"name": "finish", "arguments": {"status": "done"}}', grammar)).toBe(mayFinish);
+test('tokens are spelled with their spaces, and special ones by the engine', () => {
+  const tokens = ['cd', 'Ġ..', 'Ċĉ', 'Ã', '©', 'ÂŃ', '<end>'];
+  const model = {
+    fileInfo: { metadata: { tokenizer: { ggml: { model: 'gpt2', tokens } } } },
+    getTokenAttributes: (token) => ({ normal: token < 6 }),
+    detokenize: ([token], showsSpecial) => (showsSpecial ? tokens[token] : ''),
+  };
+  keepSpaces(model);
+  expect(model.detokenize([0, 1, 2, 3, 4, 5, 6])).toBe('cd ..\n\té\u00ad');
+  expect(model.detokenize([6], true)).toBe('<end>');
 });
