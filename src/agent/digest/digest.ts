@@ -84,7 +84,7 @@ export async function digestOf(parts: Parts<'run' | 'task' | 'profile' | 'worksp
     // Without these, it makes up its summary.
     !isRed && clip(results.flatMap(({ diff }) => diff ?? []).join(''), MOST_CHARACTERS.file),
     reported.length && prompt('local/checks', { checks: describeChecks(reported) }),
-    prompt(state.kind === 'ask' ? 'local/question' : 'local/task', { words }),
+    prompt(state.kind === 'ask' && profile.audience ? 'local/question' : 'local/task', { words }),
     steering.mustChange && prompt('local/next-change', { files: steering.mustChange.join(' or ') }),
     changed.length && !isRed && !profile.isUnjudged && prompt('local/next-finish'),
   ];
