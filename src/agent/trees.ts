@@ -43,7 +43,7 @@ export async function withOwnTree(
   return { ...lead, workspace: await workspaceIn(environment, { ...place, isTemporary: true }) };
 }
 
-/** The workspace and its checker, for a run or the hook. */
+/** The workspace and its checker. */
 export async function openTrees(environment: Environment, { run, base, ...checking }: TreeOptions): Promise<Trees> {
   const workspace = await workspaceIn(environment, { run, base });
   return { workspace, checker: await openChecker(environment, workspace, checking) };

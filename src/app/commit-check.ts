@@ -1,21 +1,20 @@
 // The commit that git is about to make: how it is judged, and what a run needs to fix it.
 import path from 'node:path';
 import type { Environment } from '../agent/environment.ts';
-import { openTrees } from '../agent/trees.ts';
+import { openChecker, workspaceIn } from '../agent/trees.ts';
 import { chooseChecks, settingOf } from '../checks/choose.ts';
+import { anyHasToRun } from '../checks/commit-checks.ts';
 import { causedIn, namesOf } from '../checks/compare.ts';
 import { filesOf } from '../checks/project-files.ts';
 import type { CheckRun } from '../checks/types.ts';
-import type { Receipt, TaskTerms } from '../core/events.ts';
+import type { TaskTerms } from '../core/events.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip, listSome } from '../core/text.ts';
 import type { CheckResult, ProofPolicy, Verdict } from '../proof/types.ts';
-import { mustFix } from '../proof/verdict.ts';
-import { verify } from '../proof/verify.ts';
 import { readIfAllowed } from '../sandbox/paths.ts';
 import { openHistory } from '../workspace/git/history.ts';
 import { commitTree } from '../workspace/git/store.ts';
-import { asCheckedOut, readStaged, snapshotOfCommit } from '../workspace/snapshot/staged.ts';
+import { asCheckedOut, rewrittenFiles, type Staged, snapshotOfCommit } from '../workspace/snapshot/staged.ts';
 import type { FileChange, Project, Snapshot } from '../workspace/types.ts';
 
 const MOST_DIFF_CHARACTERS = 6000;
@@ -36,11 +35,6 @@ export interface CommitCheck {
   known: Map<string, CheckRun>;
 }
 
-/** A commit needs no proof. It only must break nothing. */
-export function letsCommitThrough({ outcome }: Pick<Receipt, 'outcome'>): boolean {
-  return outcome === 'verified' || outcome === 'unverified';
-}
-
 function mergeHeads({ gitDir }: Project): string[] {
   return readIfAllowed(path.join(gitDir, 'MERGE_HEAD'))?.match(/^[\da-f]+$/gm) ?? [];
 }
@@ -48,26 +42,33 @@ function mergeHeads({ gitDir }: Project): string[] {
 /** Stores no run, keeps no ref, and opens a tree only if some check has to run. */
 export async function checkCommit(
   environment: Environment,
+  { tree, head: commit, changes }: Staged,
   signal: AbortSignal,
   onProgress: (command: string | undefined) => void,
 ): Promise<CommitCheck> {
   const { project, settings } = environment;
-  const { tree, head: commit, changes } = await readStaged(project);
   const known = new Map<string, CheckRun>();
-  const { workspace, checker } = await openTrees(environment, { base: () => staging, known, onProgress });
-  const hidden = workspace.secretFiles();
-  const staging = hidden.then(async (files) =>
-    commitTree(project, await asCheckedOut(project, tree, files), 'Staged work', commit),
+  const workspace = await workspaceIn(environment, { base: () => staging });
+  const rewritten = rewrittenFiles(project, workspace.secretFiles());
+  const staging = rewritten.then(async (names) =>
+    commitTree(project, await asCheckedOut(project, tree, names), 'Staged work', commit),
   );
   try {
-    const [staged, head, merged] = await Promise.all([
+    const [staged, head, merged, files, checker] = await Promise.all([
       staging,
-      hidden.then((files) => snapshotOfCommit(project, commit, files)),
-      hidden.then((files) => Promise.all(mergeHeads(project).map((each) => snapshotOfCommit(project, each, files)))),
+      snapshotOfCommit(project, commit, rewritten),
+      Promise.all(mergeHeads(project).map((each) => snapshotOfCommit(project, each, rewritten))),
+      rewritten.then(async (names) => filesOf(workspace, names.length ? (await staging).tree : tree)),
+      openChecker(environment, workspace, { known, onProgress }),
     ]);
     for (const each of [staged, head]) workspace.history.note(each);
     const isFirst = !commit;
-    const checks = await chooseChecks(settings.checks, await filesOf(workspace, staged.tree));
+    const checks = await chooseChecks(settings.checks, files);
+    // The sandbox starts while the judge loads and reads the change. If that fails, the first check says so.
+    const paths = changes.map(({ path }) => path);
+    if (await anyHasToRun(checks, { tree: staged.tree, paths, files }, checker.cache))
+      workspace.checkerTree().catch(() => {});
+    const [{ verify }, { mustFix }] = await Promise.all([import('../proof/verify.ts'), import('../proof/verdict.ts')]);
     const policy: ProofPolicy = {
       scope: 'commit',
       checks: isFirst ? checks.map((check) => ({ ...check, isNew: true })) : checks,

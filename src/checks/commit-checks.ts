@@ -48,3 +48,17 @@ export async function quickForm(
     ? { ...form, timeout: Math.max(LONGEST_SECONDS, Math.ceil(SLACK * seconds)) }
     : undefined;
 }
+
+/** Whether a commit will have to wait for a check: one that bears on it, is quick, and has no result on its tree yet. */
+export async function anyHasToRun(
+  checks: Check[],
+  { tree, paths, files }: { tree: string; paths: string[]; files: ProjectFiles },
+  record: CheckCache,
+): Promise<boolean> {
+  for (const check of checks) {
+    const borne = await bearingOn(check, paths, files);
+    const form = borne.length > 0 && (await quickForm(check, borne, files, record));
+    if (form && !(await record.failuresOn(tree, form))) return true;
+  }
+  return false;
+}

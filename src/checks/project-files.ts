@@ -11,7 +11,10 @@ export async function readText(history: History, commit: string, path: string): 
 }
 
 /** A commit's files, with the ignored entries that the checkout provides. */
-export async function filesOf(workspace: Workspace, commit: string): Promise<ProjectFiles> {
+export async function filesOf(
+  workspace: Pick<Workspace, 'history' | 'provided'>,
+  commit: string,
+): Promise<ProjectFiles> {
   const [tracked, provided] = await Promise.all([workspace.history.listFiles(commit), workspace.provided()]);
   const present = new Set(tracked);
   return {

@@ -20,3 +20,10 @@ export type Outcome = keyof typeof exitCodes;
 
 /** Opens the reason of a task whose tree is as it was. */
 export const NOTHING_CHANGED = 'Nothing was changed.';
+
+export const NO_CHECK_BEARS = 'No test ran: no check bears on the staged files.';
+
+/** A commit needs no proof. It only must break nothing. */
+export function letsCommitThrough({ outcome }: { outcome: Outcome }): boolean {
+  return outcome === 'verified' || outcome === 'unverified';
+}

@@ -7,7 +7,7 @@ import type { Check } from '../checks/types.ts';
 import { groupBy } from '../core/collections.ts';
 import { UNCHECKED_CHORE } from '../core/delivery.ts';
 import type { Doubt, ReceiptFindings } from '../core/events.ts';
-import { NOTHING_CHANGED } from '../core/outcome.ts';
+import { NO_CHECK_BEARS, NOTHING_CHANGED } from '../core/outcome.ts';
 import { listSome, oneLine, plural, withFullStop } from '../core/text.ts';
 import { denialOfTestChanges, grantsForTestChanges } from '../policy/grants.ts';
 import type { CheckResult, Concern, Evidence, Findings, ProofPolicy, Verdict } from './types.ts';
@@ -120,7 +120,7 @@ function whyNoTestRan({ results, skipped, editsNoCode }: Evidence, { scope, chec
     return 'No test ran: the changed packages have none, and no package with tests uses them.';
   if (scope !== 'commit' || !checks.length)
     return 'No test ran: no checks were found. Name one with --check, or in .agentrc.';
-  return `No test ran: no ${skipped.length ? 'check that could run' : 'check'} bears on the staged files.`;
+  return skipped.length ? 'No test ran: no check that could run bears on the staged files.' : NO_CHECK_BEARS;
 }
 
 interface Rule extends Omit<Concern, 'reason'> {

@@ -7,7 +7,7 @@ import { namesOf, reportOf } from '../checks/compare.ts';
 import { listSome, oneLine, withFullStop } from '../core/text.ts';
 import type { CheckResult, SkippedCheck } from '../proof/types.ts';
 import type { Redactor } from '../secrets/redactor.ts';
-import { checkLines, type Line, lines } from './lines.ts';
+import { checkLines, type Line, lines, NOTHING_TO_CHECK } from './lines.ts';
 
 function warningOf({ check, run, stillFailing }: CheckResult, blocks: boolean, parent: string): string[] {
   const label = labelOf(check);
@@ -35,7 +35,7 @@ function headline({ verdict, changes }: CommitCheck, redactor: Redactor): Line[]
     return lines('good', withFullStop(`✓ Belay: The staged tree ${verb} ${listSome(labels)}`));
   }
   if (!changes.length) return lines('dim', 'Belay: Nothing is staged.');
-  if (!results.length && !skipped.length) return lines('dim', 'Belay: No check bears on the staged files.');
+  if (!results.length && !skipped.length) return NOTHING_TO_CHECK;
   return lines(
     'dim',
     `Belay: ${results.some(({ run }) => run.status === 'failed') ? 'Nothing new fails.' : 'No test ran.'}`,

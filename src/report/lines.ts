@@ -154,3 +154,5 @@ export function appliedNotes(applied: Omit<EventOf<'applied'>, 'type' | 'task'>)
   ];
   return notes.flatMap((note) => (note ? lines('warn', `! ${note}`) : []));
 }
+
+export const NOTHING_TO_CHECK = lines('dim', 'Belay: No check bears on the staged files.');

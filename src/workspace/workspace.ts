@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Confinement, Sandbox } from '../sandbox/types.ts';
@@ -12,7 +12,7 @@ import { type Name, toText } from './git/names.ts';
 import { retryIfPruned, setRef } from './git/refs.ts';
 import { adoptRun, commitTree } from './git/store.ts';
 import { rememberSecretNames } from './snapshot/drift.ts';
-import { outerExcludes } from './snapshot/scan.ts';
+import { outerExcludes, providedIn } from './snapshot/scan.ts';
 import { maskingCopies, type ScanWithSecrets, scanWithSecrets } from './snapshot/secret-files.ts';
 import { takeSnapshot, useAsSnapshot } from './snapshot/snapshot.ts';
 import { listRefs, readSettings, readState, type Settings } from './state/read.ts';
@@ -166,10 +166,7 @@ export async function openWorkspace(project: Project, options: WorkspaceOptions)
       return masked.filter((name) => entryOf(name) && isSame(unmanagedEntries.get(name), entryOf(name))).map(toText);
     },
 
-    async provided() {
-      const isFolder = (entry: string) => existsSync(path.join(project.root, entry, '/'));
-      return (await lastScan()).provided.map((entry) => (isFolder(entry) ? `${entry}/` : entry));
-    },
+    provided: async () => providedIn(project, await lastScan()),
 
     modelTree() {
       model ??= openTree('model').then(async ({ tree, sandbox, prepared }) => {

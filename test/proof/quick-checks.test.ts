@@ -8,6 +8,7 @@ import { Secrets } from '../../src/secrets/secrets.ts';
 import { DiskCache } from '../../src/store/disk-cache.ts';
 import { loadSettings } from '../../src/store/settings/load.ts';
 import { openProject } from '../../src/workspace/project.ts';
+import { readStaged } from '../../src/workspace/snapshot/staged.ts';
 import { inMemory } from '../support/checks.ts';
 import { makeProject } from '../support/project.ts';
 import { tempDir } from '../support/temp.ts';
@@ -71,7 +72,10 @@ test('a check that is slow on HEAD too is left out from then on; one that the co
     modelSecrets: { variables: [], values: [] },
   };
   const started = [];
-  const judge = () => checkCommit(options, new AbortController().signal, (command) => started.push(command));
+  const judge = async () =>
+    checkCommit(options, await readStaged(options.project), new AbortController().signal, (command) =>
+      started.push(command),
+    );
 
   const { verdict, blocking } = await judge();
   expect(verdict.evidence.skipped).toMatchObject([{ check: { command: checks[0] }, why: 'slow' }]);

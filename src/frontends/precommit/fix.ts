@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { type CommitCheck, letsCommitThrough, termsOfFix, textOfFix } from '../../app/commit-check.ts';
+import { type CommitCheck, termsOfFix, textOfFix } from '../../app/commit-check.ts';
 import type { SessionEnvironment } from '../../app/environment.ts';
 import { createSession, type Session } from '../../app/session.ts';
 import { receiptOfVerdict } from '../../app/verdict-receipt.ts';
 import { causedIn } from '../../checks/compare.ts';
 import { ServiceError } from '../../core/errors.ts';
 import type { Receipt, RunEvent } from '../../core/events.ts';
+import { letsCommitThrough } from '../../core/outcome.ts';
 import { listSome, shellQuote } from '../../core/text.ts';
 import { isModelConfigured } from '../../model/open.ts';
 import { isPublished, type Line, lines, linesOf } from '../../report/lines.ts';

@@ -1,13 +1,14 @@
 // What the pre-commit hook runs: `belay fix --staged`.
-import { type CommitCheck, checkCommit, letsCommitThrough } from '../../app/commit-check.ts';
+import type { CommitCheck } from '../../app/commit-check.ts';
 import type { SessionEnvironment } from '../../app/environment.ts';
+import { isUncheckedProse } from '../../app/prose-commit.ts';
 import { receiptOfVerdict } from '../../app/verdict-receipt.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Receipt } from '../../core/events.ts';
-import { exitCodes } from '../../core/outcome.ts';
-import { findingsOf } from '../../proof/verdict.ts';
-import { commitLines } from '../../report/commit.ts';
+import { exitCodes, letsCommitThrough, NO_CHECK_BEARS } from '../../core/outcome.ts';
+import { NOTHING_TO_CHECK } from '../../report/lines.ts';
 import { print, printJson } from '../../report/print.ts';
+import { readStaged } from '../../workspace/snapshot/staged.ts';
 import { saveArtifacts } from '../cli/artifacts.ts';
 import type { Flags } from '../cli/flags.ts';
 import { canRedraw, redraw } from '../cli/heartbeat.ts';
@@ -19,21 +20,37 @@ function showProgress(command: string | undefined): void {
   if (canRedraw(process.stderr)) redraw(process.stderr, command ? `Belay: ${command} …` : '');
 }
 
-/** Judges the commit in the making and says how it stands. There is no `check` if that was interrupted. */
-async function judge(
-  environment: SessionEnvironment,
-  flags: Flags,
-): Promise<{ receipt: Receipt; check?: CommitCheck }> {
+/** There is no `check` if there was nothing to check, or that was interrupted. */
+type Judged = { receipt: Receipt; check?: CommitCheck };
+
+async function judgeStaged(environment: SessionEnvironment, flags: Flags, signal: AbortSignal): Promise<Judged> {
+  const staged = await readStaged(environment.project);
+  if (await isUncheckedProse(environment, staged)) {
+    if (!flags.json) print(NOTHING_TO_CHECK);
+    return { receipt: receiptOfVerdict({ outcome: 'unverified', reason: NO_CHECK_BEARS }, environment) };
+  }
+  const { checkCommit } = await import('../../app/commit-check.ts');
+  const check = await checkCommit(environment, staged, signal, showProgress);
+  signal.throwIfAborted();
+  const [{ commitLines }, { findingsOf }] = await Promise.all([
+    import('../../report/commit.ts'),
+    import('../../proof/verdict.ts'),
+  ]);
+  if (!flags.json) print(commitLines(check, environment.secrets.redactor));
+  const { verdict } = check;
+  return { check, receipt: receiptOfVerdict({ ...verdict, findings: findingsOf(verdict, verdict) }, environment) };
+}
+
+/** Judges the commit in the making and says how it stands. */
+async function judge(environment: SessionEnvironment, flags: Flags): Promise<Judged> {
   const stopper = new AbortController();
   try {
-    const check = await stoppable(
+    const judged = await stoppable(
       () => stopper.abort(),
-      () => checkCommit(environment, stopper.signal, showProgress),
+      () => judgeStaged(environment, flags, stopper.signal),
     );
     stopper.signal.throwIfAborted();
-    if (!flags.json) print(commitLines(check, environment.secrets.redactor));
-    const { verdict } = check;
-    return { check, receipt: receiptOfVerdict({ ...verdict, findings: findingsOf(verdict, verdict) }, environment) };
+    return judged;
   } catch (error) {
     // Ctrl-C reaches git's own children too, so the error may be any.
     if (!stopper.signal.aborted) throw error;

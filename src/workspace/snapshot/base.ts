@@ -4,7 +4,7 @@ import { listSome, revealed } from '../../core/text.ts';
 import { headCommit, line, unlessRefused, userGit } from '../git/git.ts';
 import { records, toText } from '../git/names.ts';
 import type { Project, Snapshot, Workspace } from '../types.ts';
-import { snapshotOfCommit } from './staged.ts';
+import { rewrittenFiles, snapshotOfCommit } from './staged.ts';
 
 function ask({ root }: Project, ...args: string[]): Promise<string | undefined> {
   return unlessRefused(line(userGit(root)(args)));
@@ -72,7 +72,7 @@ export async function snapshotOfBase(
   present: Snapshot,
 ): Promise<Snapshot> {
   const { history } = workspace;
-  const base = await snapshotOfCommit(project, commit, await workspace.secretFiles());
+  const base = await snapshotOfCommit(project, commit, rewrittenFiles(project, workspace.secretFiles()));
   const modified = (await history.changes(base.commit, present.commit)).filter(({ status }) => status === 'modified');
   if (!commit || !modified.length) return base;
   const differing = await records(

@@ -182,3 +182,8 @@ export async function scanCheckout(project: Project, isSecretFile: IsSecretFile)
     secrets,
   };
 }
+
+/** The ignored entries, each folder with a final slash. */
+export function providedIn({ root }: Project, { provided }: CheckoutScan): string[] {
+  return provided.map((entry) => (existsSync(path.join(root, entry, '/')) ? `${entry}/` : entry));
+}

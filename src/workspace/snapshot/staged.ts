@@ -97,11 +97,16 @@ function smudge(project: Project, tree: string, rewritten: Name[]): Promise<stri
   });
 }
 
-/** Belay's trees hold files as they lie on a disk, so what git has cleaned is turned back, but for `secretFiles`. */
-export async function asCheckedOut(project: Project, tree: string, secretFiles: string[]): Promise<string> {
-  const listed = await records(committingGit(project)(['ls-files', '-z', '--', ...REWRITTEN]));
-  const secret = new Set(secretFiles.map(toName));
-  const rewritten = listed.filter((name) => !secret.has(name));
+/** The files that git has cleaned, but for the secret ones. */
+export async function rewrittenFiles(project: Project, secretFiles: Promise<string[]>): Promise<Name[]> {
+  const listing = records(committingGit(project)(['ls-files', '-z', '--', ...REWRITTEN]));
+  const [listed, secrets] = await Promise.all([listing, secretFiles]);
+  const secret = new Set(secrets.map(toName));
+  return listed.filter((name) => !secret.has(name));
+}
+
+/** Belay's trees hold files as they lie on a disk, so what git has cleaned is turned back. */
+export async function asCheckedOut(project: Project, tree: string, rewritten: Name[]): Promise<string> {
   return rewritten.length ? smudge(project, tree, rewritten) : tree;
 }
 
@@ -109,10 +114,13 @@ export async function asCheckedOut(project: Project, tree: string, secretFiles: 
 export async function snapshotOfCommit(
   project: Project,
   head: string | undefined,
-  secretFiles: string[],
+  rewritten: Promise<Name[]>,
 ): Promise<Snapshot> {
-  if (!head) return commitTree(project, await editTree(project, undefined, new Map()), 'No commit yet');
-  const stored = await line(rawGit(project)(['rev-parse', `${head}^{tree}`]));
-  const tree = await asCheckedOut(project, stored, secretFiles);
+  const [stored, names] = await Promise.all([
+    head ? line(rawGit(project)(['rev-parse', `${head}^{tree}`])) : editTree(project, undefined, new Map()),
+    rewritten,
+  ]);
+  if (!head) return commitTree(project, stored, 'No commit yet');
+  const tree = await asCheckedOut(project, stored, names);
   return tree === stored ? { commit: head, tree } : commitTree(project, tree, 'HEAD as checked out', head);
 }
