@@ -34,10 +34,16 @@ const CHUNKS = {
   http: ['model/http.ts'],
   remote: ['model/remote.ts'],
   // With what the agent shares with the judge, so that the hooks and `verify` need not load the agent.
-  workspace: ['agent/trees.ts', 'policy/parts.ts', 'sandbox/network/registries.ts', '../node_modules/p-limit/index.js'],
+  workspace: [
+    'agent/trees.ts',
+    'checks/bearing.ts',
+    'policy/parts.ts',
+    'sandbox/network/registries.ts',
+    '../node_modules/p-limit/index.js',
+  ],
+  checks: ['checks/checker.ts', 'checks/commit-checks.ts', 'checks/baseline.ts', 'checks/packages.ts'],
   agent: ['app/session.ts'],
   run: ['frontends/cli/commands/run.ts'],
-  checks: ['checks/checker.ts'],
   proof: ['proof/verify.ts'],
   sandbox: ['workspace/trees/checker-tree.ts', 'workspace/trees/tree.ts', 'sandbox/sandbox.ts'],
 };

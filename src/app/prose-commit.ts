@@ -1,7 +1,7 @@
 // A commit of nothing but prose is common, and must not wait for the judge to load and find nothing to do.
 import type { Environment } from '../agent/environment.ts';
+import { bearingOn } from '../checks/bearing.ts';
 import { chooseChecks } from '../checks/choose.ts';
-import { bearingOn } from '../checks/commit-checks.ts';
 import { isProse } from '../checks/coverage/source-files.ts';
 import { filesOf } from '../checks/project-files.ts';
 import { openHistory } from '../workspace/git/history.ts';

@@ -1,7 +1,5 @@
+import { bearingOn } from './bearing.ts';
 import type { CheckCache } from './cache.ts';
-import { borneBy } from './choose.ts';
-import { CODE } from './detect/ecosystem.ts';
-import { kindOf, readManifest } from './detect/scripts.ts';
 import { canRunRelated } from './run-check.ts';
 import { WAIT_SECONDS } from './step-checks.ts';
 import type { Check, ProjectFiles } from './types.ts';
@@ -11,22 +9,6 @@ export const LONGEST_SECONDS = 30;
 
 /** How many times its usual time a check may take on a busy machine. */
 const SLACK = 3;
-
-const TEST_COMMAND = /\b(pytest|unittest|(go|cargo|mvnw?|gradlew?|make) test)\b/;
-
-/** Those of a commit's files that a check bears on. Prose bears on no test, however the test was named. */
-export async function bearingOn(check: Check, staged: string[], files: ProjectFiles): Promise<string[]> {
-  if (check.when === 'gate') return [];
-  if (check.files) return borneBy(check, staged);
-  const code = borneBy({ ...check, files: CODE }, staged);
-  return code.length === staged.length || (await readsOnlyCode(check, files)) ? code : staged;
-}
-
-export async function readsOnlyCode(check: Check, files: ProjectFiles): Promise<boolean> {
-  const { scripts } = await readManifest(files, check.cwd);
-  const kind = check.kind === 'other' ? kindOf(check.command, scripts) : check.kind;
-  return kind === 'test' || kind === 'types' || TEST_COMMAND.test(check.command);
-}
 
 /** Whether the user has said that a check must run, however long it takes. */
 export function isInsistedOn({ origin, when, timeout }: Check): boolean {

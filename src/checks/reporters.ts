@@ -1,11 +1,11 @@
 // Puts the files of reporters/ where a check can load them, and into its environment.
-import { readdir, readFile } from 'node:fs/promises';
+import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { assetPath } from '../core/assets.ts';
 import { shellQuote } from '../core/text.ts';
 import type { Sandbox } from '../sandbox/types.ts';
 
-const SHIMMED = 'node python python3 pytest go cargo bun deno';
+const SHIMMED = ['node', 'python', 'python3', 'pytest', 'go', 'cargo', 'bun', 'deno'];
 
 export function reportersIn({ scratch }: Sandbox): string {
   // Vite may refuse a reporter from outside the project, but leaves one under a node_modules folder to Node.
@@ -33,12 +33,14 @@ export async function hookReporters(sandbox: Sandbox, folder: string): Promise<s
 async function copyIfAbsent(sandbox: Sandbox, home: string): Promise<void> {
   if (await sandbox.files.stat(`${home}/bin`)) return;
   const source = assetPath('reporters');
-  const entries = await readdir(source, { recursive: true, withFileTypes: true });
+  const entries = readdirSync(source, { recursive: true, withFileTypes: true });
   const files = entries.filter((entry) => entry.isFile()).map((entry) => path.join(entry.parentPath, entry.name));
-  await Promise.all(
-    files.map(async (file) => sandbox.files.write(path.join(home, path.relative(source, file)), await readFile(file))),
-  );
+  const copies = [
+    ...files.map((file) => [file, path.relative(source, file)] as const),
+    ...SHIMMED.map((program) => [path.join(source, 'shim.sh'), `shims/${program}`] as const),
+  ];
+  await Promise.all(copies.map(([file, name]) => sandbox.files.write(path.join(home, name), readFileSync(file))));
   // A shim for a program that is not installed would make `command -v` lie.
-  const link = `for program in ${SHIMMED}; do command -v $program && ln -s ../shim.sh bin/$program; done`;
-  await sandbox.run(`cd ${shellQuote(home)} && chmod +x shim.sh && mkdir bin && ${link}`);
+  const choose = `for program in ${SHIMMED.join(' ')}; do command -v $program && found+=(../shims/$program); done`;
+  await sandbox.run(`cd ${shellQuote(home)} || exit; chmod +x shims/*; mkdir bin; ${choose}; ln -s "\${found[@]}" bin`);
 }

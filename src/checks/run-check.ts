@@ -147,13 +147,13 @@ async function runWith(plan: ProbedFile[], sandbox: Sandbox, check: Check, optio
   });
   const output = printable(result.output);
   const firstError = errors.firstError();
-  const written = (await sandbox.run(`ls ${shellQuote(folder)}`)).output.split('\n');
+  const written = (await sandbox.files.list(folder)).sort();
   const left = { sandbox, check, files, folder, root, output, firstError, written };
   const reports = (await Promise.all(readers.map((read) => read(left)))).flat();
   const runners = [...new Set(reports.map((report) => report.runner))];
   const executed = await readProbes(sandbox, plan, folder, runners);
   // Nothing waits for this. If the sandbox closes first, the folder goes with it.
-  sandbox.run(`rm -rf ${shellQuote(folder)}`).catch(() => {});
+  sandbox.files.remove(folder).catch(() => {});
 
   // The command decides whether diagnostics matter.
   const results = reports

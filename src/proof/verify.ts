@@ -8,7 +8,7 @@ import type { Check } from '../checks/types.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { canary } from './evidence/canary.ts';
 import { challenges } from './evidence/challenges.ts';
-import { doubts } from './evidence/doubts.ts';
+import { doubts, prepareDoubts } from './evidence/doubts.ts';
 import { droppedTests } from './evidence/dropped-tests.ts';
 import { hiddenEdits } from './evidence/hidden-edits.ts';
 import { originalTests } from './evidence/original-tests.ts';
@@ -61,6 +61,7 @@ export interface VerifyOptions {
 /** Runs the checks on a change, collects the evidence behind their results, and decides what that earns. */
 export async function verify(change: Change, policy: ProofPolicy, options: VerifyOptions): Promise<Verdict> {
   const candidate = await candidateOf(change, policy, options);
+  if (policy.scope !== 'part') prepareDoubts(candidate);
   const { results, skipped } = await (policy.scope === 'commit' ? runQuickChecks : runAllChecks)(candidate);
   const gaps = [
     ...results.flatMap(({ check }) => (check.insteadOf ? whyInstead(check) : [])),

@@ -19,6 +19,8 @@ export interface Methods {
   resolve(path: string): string;
   read(path: string, range?: { start: number; length: number }): Uint8Array;
   write(path: string, content: Uint8Array): void;
+  list(folder: string): string[];
+  remove(path: string): void;
   date(dates: [path: string, modified: number][]): void;
   /** Makes each path a symlink to its target, unless something is there already. */
   link(links: [path: string, target: string][]): void;

@@ -58,6 +58,8 @@ class TreeSandbox implements Sandbox {
     resolve: async (file) => (await this.connect()).call('resolve', this.absolute(file)),
     read: async (file, range) => Buffer.from(await (await this.connect()).call('read', this.absolute(file), range)),
     write: async (file, content) => (await this.connect()).call('write', this.absolute(file), content),
+    list: async (folder) => (await this.connect()).call('list', this.absolute(folder)),
+    remove: async (file) => (await this.connect()).call('remove', this.absolute(file)),
     date: async (dates) => {
       const absolute = dates.map(([file, modified]): [string, number] => [this.absolute(file), modified]);
       await (await this.connect()).call('date', absolute);

@@ -67,6 +67,9 @@ export interface SandboxFiles {
   read(path: string, range?: { start: number; length: number }): Promise<Buffer>;
   /** Makes missing folders, and keeps an existing file's mode. */
   write(path: string, content: Uint8Array): Promise<void>;
+  /** Nothing, if it cannot be read. */
+  list(folder: string): Promise<string[]>;
+  remove(path: string): Promise<void>;
   /** Sets when each file was last changed, in milliseconds. It passes over those that it cannot. */
   date(dates: [path: string, modified: number][]): Promise<void>;
 }

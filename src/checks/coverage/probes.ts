@@ -8,7 +8,6 @@ import { changedCode, type Place } from '../../syntax/code.ts';
 import { type Language, languageOf } from '../../syntax/languages.ts';
 import { FILES_AT_ONCE } from '../project-files.ts';
 import { reportersIn } from '../reporters.ts';
-import { readLog } from '../runners/runner.ts';
 import type { Executed, ProjectFiles } from '../types.ts';
 import { BROKEN, PROBE, type Source, withProbes } from './instrument.ts';
 import { isProductFile } from './source-files.ts';
@@ -117,8 +116,7 @@ export async function readProbes(
   runners: string[],
 ): Promise<Executed | undefined> {
   if (!plan.length) return undefined;
-  await sandbox.run(`cd ${shellQuote(folder)} && ls probes/marks >marks`);
-  const marks = new Set((await readLog(sandbox, `${folder}/marks`)).split('\n'));
+  const marks = new Set(await sandbox.files.list(`${folder}/probes/marks`));
   if (runners.includes('JUnit XML')) marks.add('java');
   const entries = plan.flatMap(({ path, language, places }, id) => {
     const probed = places.map(({ start }) => start);

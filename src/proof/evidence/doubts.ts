@@ -13,6 +13,12 @@ const MOST_TESTS_READ = 50;
 /** A check that the user named has no kind to go by. */
 const LINTER = /\b(\w*lint\w*|tsc|type-?check|biome|ruff|flake8|mypy|pyright|clippy|vet|staticcheck|checkstyle)\b/;
 
+/** Loads the rules and a grammar, which is best done while the checks run. A failure shows when they are needed. */
+export function prepareDoubts({ files }: Candidate): void {
+  const first = files.find(({ language, after }) => language && after);
+  if (first) Promise.all([import('../doubts/find.ts'), first.after?.tree()]).catch(() => {});
+}
+
 export const doubts: EvidenceSource = async (candidate, found) => {
   const files = candidate.files;
   if (!files.some(({ language, after }) => language && after)) return {};

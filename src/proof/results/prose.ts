@@ -1,8 +1,8 @@
 // A change to prose runs no test, unless something reads that prose.
 
 import path from 'node:path';
+import { readsOnlyCode } from '../../checks/bearing.ts';
 import { borneBy, keyOf } from '../../checks/choose.ts';
-import { readsOnlyCode } from '../../checks/commit-checks.ts';
 import { isProse } from '../../checks/coverage/source-files.ts';
 import { readAll } from '../../checks/detect/ecosystem.ts';
 import { filesOf } from '../../checks/project-files.ts';

@@ -1,8 +1,9 @@
 // Somebody is waiting for a commit, so its checks are narrowed, run once, and taken from memory where that is safe.
 
 import { isNotInstalled } from '../../checks/baseline.ts';
+import { bearingOn } from '../../checks/bearing.ts';
 import { isStatic } from '../../checks/choose.ts';
-import { bearingOn, isInsistedOn, LONGEST_SECONDS, quickForm } from '../../checks/commit-checks.ts';
+import { isInsistedOn, LONGEST_SECONDS, quickForm } from '../../checks/commit-checks.ts';
 import { type Comparison, causedIn, compare, loadsNoTest } from '../../checks/compare.ts';
 import { filesOf } from '../../checks/project-files.ts';
 import type { Check, CheckRun } from '../../checks/types.ts';

@@ -66,6 +66,14 @@ export async function write(file: string, content: Uint8Array): Promise<void> {
   await fs.writeFile(file, content, { flag: O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK });
 }
 
+export function list(folder: string): Promise<string[]> {
+  return fs.readdir(folder).catch(() => []);
+}
+
+export function remove(file: string): Promise<void> {
+  return fs.rm(file, { recursive: true, force: true });
+}
+
 export async function date(dates: [string, number][]): Promise<void> {
   await Promise.allSettled(dates.map(([file, modified]) => fs.lutimes(file, new Date(), new Date(modified))));
 }
