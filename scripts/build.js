@@ -30,17 +30,14 @@ const CHUNKS = {
     'checks/project-files.ts',
     'checks/coverage/source-files.ts',
     'sandbox/hint.ts',
-  ],
-  http: ['model/http.ts'],
-  remote: ['model/remote.ts'],
-  // With what the agent shares with the judge, so that the hooks and `verify` need not load the agent.
-  workspace: [
-    'agent/trees.ts',
-    'checks/bearing.ts',
     'policy/parts.ts',
     'sandbox/network/registries.ts',
     '../node_modules/p-limit/index.js',
   ],
+  http: ['model/http.ts'],
+  remote: ['model/remote.ts'],
+  // The judge's parts come before the agent, whose first request needs none of them, and which they do not need.
+  workspace: ['agent/trees.ts', 'checks/bearing.ts'],
   checks: ['checks/checker.ts', 'checks/commit-checks.ts', 'checks/baseline.ts', 'checks/packages.ts'],
   agent: ['app/session.ts'],
   run: ['frontends/cli/commands/run.ts'],

@@ -6,7 +6,6 @@ import { showFailureSource } from '../context/failure-source.ts';
 import { assertFits, makeRoom } from '../context/fold.ts';
 import { includeMentioned } from '../context/include.ts';
 import type { Requests } from '../context/request.ts';
-import { digestOf } from '../digest/digest.ts';
 import type { LoopHooks } from '../hooks.ts';
 import { goOnAfterCutOff } from '../limits.ts';
 import type { Parts } from '../parts.ts';
@@ -59,7 +58,7 @@ async function request(
     return await model.reply({
       ...requests.build(),
       requireCall: task.state.silences > 0 && !profile.endsInProse,
-      digest: () => digestOf(parts),
+      digest: async () => (await import('../digest/digest.ts')).digestOf(parts),
       readImage: (image) => run.images.read(image),
       signal: task.signal,
       onText(text) {
