@@ -82,3 +82,24 @@ test.for([
   change(project, { ...BREAK_ADD, '.agentrc': settings, 'notes.txt': 'Done.\n' });
   expect(await hook('Stop')).toMatchObject({ decision: 'block', reason: expect.stringContaining(said) });
 });
+
+test('a test that fails by chance on the broken code has not run it', async () => {
+  const once = "import fs from 'node:fs';\nconst isBroken = fs.readFileSync('src/idle.js', 'utf8').includes('Belay');";
+  const isFirstTime =
+    "!fs.existsSync(process.env.TMPDIR + '/seen') && !fs.writeFileSync(process.env.TMPDIR + '/seen', '')";
+  const project = makeProject({
+    ...calculator,
+    'src/idle.js': 'export function idle() {\n  return Date.now();\n}\n',
+    'test/luck.test.js': testFile(once, { 'is lucky': `!(isBroken && ${isFirstTime})` }),
+  });
+  const receipt = await verifyAfter(project, { 'src/idle.js': ['Date.now()', 'performance.now()'] });
+  expect(receipt).toMatchObject({ outcome: 'unverified', unreached: ['src/idle.js'] });
+});
+
+test('a changed expectation is shown without the new test that follows it', async () => {
+  const receipt = await verifyAfter(makeProject(calculator), {
+    'src/calc.js': ['n * 2', 'n * 3'],
+    'test/calc.test.js': ['=== 8));', "=== 12));\n\ntest('next', () => assert.ok(double(1) === 3));"],
+  });
+  expect(receipt.expectations).toMatchObject([{ after: expect.stringMatching(/=== 12\)\);\n…$/) }]);
+});

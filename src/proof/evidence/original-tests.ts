@@ -81,6 +81,12 @@ async function filesBehind(candidate: Candidate, lost: Finding[], results: Compa
   return behind.length ? behind : all;
 }
 
+function firstLines(lines: string[], end = Infinity): string {
+  const shown = lines.slice(0, end).filter(Boolean).slice(0, MOST_LINES_SHOWN);
+  const rest = shown.length < lines.filter(Boolean).length ? ['…'] : [];
+  return [...shown.map((line) => clip(line, 160)), ...rest].join('\n');
+}
+
 async function oldBesideNew(
   { workspace, base, final, edits }: Candidate,
   paths: string[],
@@ -91,14 +97,12 @@ async function oldBesideNew(
   const patch = await history.patch(old.commit, final.commit, { paths, context: 0 });
   const all = parseFilePatches(patch.toString()).flatMap(({ path: file, hunks }) =>
     hunks.map((hunk) => {
-      const side = (kind: string) => {
-        const texts = hunk.flatMap((line) =>
-          line.kind === kind && line.text.trim() ? clip(line.text.trim(), 160) : [],
-        );
-        return [...texts.slice(0, MOST_LINES_SHOWN), ...(texts.length > MOST_LINES_SHOWN ? ['…'] : [])].join('\n');
-      };
+      const side = (kind: string) => hunk.flatMap((line) => (line.kind === kind ? line.text.trim() : []));
+      const [removed, added] = [side('removed'), side('added')];
+      // A gap past the length of the old lines most likely begins the next test.
+      const gap = removed.some(Boolean) ? added.indexOf('', removed.length) : -1;
       const { number: line = 1 } = hunk.find(({ kind }) => kind === 'added') ?? hunk[0] ?? {};
-      return { file, line, before: side('removed'), after: side('added') };
+      return { file, line, before: firstLines(removed), after: firstLines(added, gap < 0 ? Infinity : gap) };
     }),
   );
   const withReplacements = new Set(all.flatMap(({ file, before }) => (before ? file : [])));

@@ -5,10 +5,13 @@ import { type Comparison, failuresOf, idsOf, isGreen, testsRun } from '../../che
 import { type Source, withErrors } from '../../checks/coverage/instrument.ts';
 import { otherLanguageOf, STOPPED, unreadable, withStops } from '../../checks/coverage/other-languages.ts';
 import { isDeclaration, isProductFile, isSourceFile } from '../../checks/coverage/source-files.ts';
+import { canNarrow } from '../../checks/narrow.ts';
+import type { Check, CheckRun, Finding } from '../../checks/types.ts';
 import { groupBy } from '../../core/collections.ts';
 import { listSome } from '../../core/text.ts';
 import { type ChangedCode, changedCode, differOnlyInComments } from '../../syntax/code.ts';
 import { languageOf } from '../../syntax/languages.ts';
+import type { Snapshot } from '../../workspace/types.ts';
 import type { ChangedFile } from '../changed-files.ts';
 import type { Candidate, Concern, Evidence, EvidenceSource, Findings, Proof } from '../types.ts';
 import { mustFix, showsBehaviour } from '../verdict.ts';
@@ -203,11 +206,32 @@ async function breakAndRun(edits: Edit[], tests: Comparison[], candidate: Candid
     const now = await baseline.checker.run(broken, check, options);
     const known = idsOf(failuresOf(check, run));
     const failures = failuresOf(check, now).filter(({ id }) => !known.has(id));
-    if (failures.some(({ kind, message }) => kind === 'test' || STOPPED.test(message ?? ''))) return 'ran';
+    if (failures.some(({ message }) => STOPPED.test(message ?? ''))) return 'ran';
+    const failed = failures.filter(({ kind }) => kind === 'test');
+    if (failed.length && (await failsOnlyWhenBroken(check, now, failed, broken, candidate))) return 'ran';
     // A formatter or a compiler may have stopped the check before its tests.
-    if (failures.length || now.status !== run.status) answer = 'unknown';
+    if (!failed.length && (failures.length || now.status !== run.status)) answer = 'unknown';
   }
   return answer;
+}
+
+/** A failure that does not name Belay's error may come from code that caught it, or from a flaky test. */
+async function failsOnlyWhenBroken(
+  check: Check,
+  first: CheckRun,
+  tests: Finding[],
+  broken: Snapshot,
+  { final, baseline }: Candidate,
+) {
+  const only = canNarrow(check, first, tests) ? tests : undefined;
+  const options = { signal: baseline.signal, keepDependencies: true, again: true, only };
+  let steady = tests;
+  for (const tree of [broken, final, broken]) {
+    const failing = idsOf(failuresOf(check, await baseline.checker.run(tree, check, options)));
+    steady = steady.filter(({ id }) => failing.has(id) === (tree === broken));
+    if (!steady.length) return false;
+  }
+  return true;
 }
 
 /** Proof that rests on comments alone: the test can only have read the source as text. */
