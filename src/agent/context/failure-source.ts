@@ -34,9 +34,8 @@ export async function showFailureSource({ run, task, workspace }: Parts<'run' | 
   for (const { file, line } of places.filter((place) => !secrets.isSecretFile(place.file))) {
     const content = await history.readFile(task.head.commit, file).catch(() => undefined);
     if (!content || isBinary(content)) continue;
-    // The whole file is redacted, since a part of a secret of several lines would not be recognised.
-    const lines = numbered(splitLines(textOf(content)), 1, secrets.redactor);
-    const near = lines.filter((text) => Math.abs(Number.parseInt(text, 10) - line) <= LINES_AROUND);
+    const isNear = (number: number) => Math.abs(number - line) <= LINES_AROUND;
+    const near = numbered(splitLines(textOf(content)), 1, secrets.redactor, isNear);
     const text = [file, ...fitting(near, Infinity, LONGEST_LINE)].join('\n');
     if (near.length && task.isNews(text)) excerpts.push(text);
   }

@@ -119,9 +119,7 @@ function partsOf(file: string, content: Buffer, located: Located[], redactor: Re
   const lines = splitLines(textOf(content));
   const spans = located.flatMap((each) => spansIn(file, lines, each));
   const isShown = (number: number) => spans.some(([first, last]) => number >= first && number <= last);
-  // The whole file is redacted, since a part of a secret of several lines would not be recognised.
-  const shown = numbered(lines, 1, redactor).filter((line) => isShown(Number.parseInt(line, 10)));
-  return fitting(shown, MOST_BYTES.part, LONGEST_LINE).join('\n');
+  return fitting(numbered(lines, 1, redactor, isShown), MOST_BYTES.part, LONGEST_LINE).join('\n');
 }
 
 /** All is read from the task's snapshot, which holds no ignored file and has been searched for secrets. */

@@ -4,14 +4,20 @@ import { splitLines } from './file-text.ts';
 
 const NUMBER = /^ *(\d+)(?:\t|→|\r?$)/;
 
-/** The lines are redacted first: with numbers inside it, a secret of several lines would not be recognised. */
-export function numbered(lines: string[], first: number, redactor: Redactor): string[] {
+/** All lines are redacted first: in part, or with numbers inside it, a secret of several lines would not be recognised. */
+export function numbered(
+  lines: string[],
+  first: number,
+  redactor: Redactor,
+  isShown: (number: number) => boolean = () => true,
+): string[] {
   const safe = redactor.redact(lines.join('\n')).split('\n');
   let hidden = 0;
-  return safe.map((line, index) => {
+  return safe.flatMap((line, index) => {
     const mayFollowSecret = () => hidden < lines.length - safe.length && !hasPlaceholder(line);
     while (mayFollowSecret() && lines[index + hidden] !== line) hidden++;
-    return `${first + index + hidden}\t${line}`;
+    const number = first + index + hidden;
+    return isShown(number) ? `${number}\t${line}` : [];
   });
 }
 

@@ -95,9 +95,7 @@ export async function excerpt(
   ].filter(Boolean);
   // The part of a secret that has lost its first line would not be recognised.
   const lead = lines.slice(Math.max(first - 1 - LONGEST_SECRET_LINES, 0), first - 1);
-  const safe = numbered([...lead, ...shown], first - lead.length, redactor).filter(
-    (line) => Number.parseInt(line, 10) >= first,
-  );
+  const safe = numbered([...lead, ...shown], first - lead.length, redactor, (number) => number >= first);
   const output = [...safe, ...(notes.length ? [`[${notes.join(' ')}]`] : [])].join('\n');
   return { ok: true, output, summary: plural(shown.length, 'line') };
 }
