@@ -1,44 +1,45 @@
-// A file as a row of named statements.
+// A file as a row of statements, each with what it defines.
+import { groupBy } from '../core/collections.ts';
 import { functionsIn, type NamedFunction } from './functions.ts';
-import { COMMENTS, type LineRange, spanOf } from './nodes.ts';
+import { ancestorsOf, partsOf } from './nodes.ts';
 import { declaredNames, importsOf } from './outline.ts';
 import type { Node } from './parse.ts';
 
-/** One at the top of a file, or a method. */
 export interface Statement {
-  kind: 'import' | 'function' | 'comment' | 'other';
-  /** What it defines, the module that it imports from, or the call and title of a test. */
-  name?: string;
-  span: LineRange;
-  lines: string[];
-  methods: Statement[];
+  node: Node;
+  /** With the attributes above it, which are statements of their own in Rust. */
+  text: string;
+  isImport: boolean;
+  /** What it defines outside its functions, or the title of a test. Loose code has none. */
+  names: string[];
+  /** Those that are inside no other function. */
+  functions: NamedFunction[];
 }
 
-const MODULE = /\bfrom ['"]?([^\s'";]+)|\brequire\(['"]([^'"]+)/;
-const TITLED_CALL = /^[\w.]+\((['"`]).*?\1(?=,.*(=>|function))/;
+const TEST = /^(test|it)\((['"`]).*?\2/;
 const CONTROL = /^(for|if|while|try|with|switch|do|return)_/;
+const FUNCTION = /function|lambda|^method_|^func_literal$|^closure_expression$/;
 
-export function statementsIn(root: Node, lines: string[]): Statement[] {
-  const functions = functionsIn(root);
-  const importLines = new Set(importsOf(root).map((node) => spanOf(node)[0]));
-  const at = (node: Node, kind: Statement['kind'], name?: string, methods: NamedFunction[] = []): Statement => {
-    const span = spanOf(node);
-    const inner = methods.map((method) => at(method.node, 'function', method.name));
-    return { kind, name, span, lines: lines.slice(span[0] - 1, span[1]), methods: inner };
-  };
-  return root.namedChildren.map((node) => {
-    const [first, last] = spanOf(node);
-    if (COMMENTS.includes(node.type)) return at(node, 'comment');
-    if (importLines.has(first))
-      return at(node, 'import', `from ${MODULE.exec(node.text)?.slice(1).join('') ?? node.text}`);
-    if (CONTROL.test(node.type)) return at(node, 'other');
-    const title = TITLED_CALL.exec(node.text)?.[0];
-    if (title) return at(node, 'function', title);
-    const inside = functions.filter((each) => spanOf(each.node)[0] >= first && spanOf(each.node)[1] <= last);
-    const [outer] = inside;
-    // Go's methods have an owner too, and stand at the top.
-    if (outer && (!outer.owner || outer.node.id === node.id)) return at(node, 'function', outer.fullName);
-    const methods = inside.filter(({ owner }) => owner);
-    return at(node, 'other', node.type === 'impl_item' ? lines[first - 1] : declaredNames(node)[0]?.text, methods);
+const isInFunction = (node: Node) => ancestorsOf(node).some(({ type }) => FUNCTION.test(type));
+
+function withAttributes(node: Node): string {
+  const above = node.previousNamedSibling;
+  return above?.type === 'attribute_item' ? `${withAttributes(above)}\n${node.text}` : node.text;
+}
+
+export function statementsIn(root: Node): Statement[] {
+  const topOf = (node: Node) => (ancestorsOf(node).at(-2) ?? node).id;
+  const imports = new Set(importsOf(root).flatMap((node) => (isInFunction(node) ? [] : topOf(node))));
+  const functions = groupBy(
+    functionsIn(root).filter(({ node }) => !isInFunction(node)),
+    ({ node }) => topOf(node),
+  );
+  return partsOf(root).flatMap((node) => {
+    if (node.type === 'attribute_item') return [];
+    const isControl = CONTROL.test(node.type);
+    const isImport = node.type === 'future_import_statement' || (imports.has(node.id) && !isControl);
+    const declared = isControl || isImport ? [] : declaredNames(node).filter((name) => !isInFunction(name));
+    const names = TEST.exec(node.text)?.slice(0, 1) ?? declared.map(({ text }) => text);
+    return { node, text: withAttributes(node), isImport, names, functions: functions.get(node.id) ?? [] };
   });
 }

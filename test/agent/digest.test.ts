@@ -11,25 +11,31 @@ const [files, red] = [['a.js', 'b.js', 'a.test.js'], { failedIn: ['a.test.js'] }
 test.each([
   ['a check fails', red, { mustChange: ['a.js', 'b.js'] }],
   ['the user names the test', { ...red, words: 'Update a.test.js' }, { mustChange: files }],
+  ['the user holds back', { ...red, words: 'Do not change a.test.js' }, { mustChange: undefined }],
+  ['the user asks', { ...red, words: 'Why does it fail?' }, { mustChange: undefined }],
   ['a change did nothing', { ...red, results: [wrote('a.js', false)] }, { mustChange: ['b.js'] }],
   ['a change broke another file', { failedIn: ['b.js'], results: [wrote('a.js')] }, { mustChange: ['b.js'] }],
   ['it has tried for long', { ...red, results: Array(8).fill(wrote('a.js')) }, { mustChange: undefined }],
   ['only a test is in view', { ...red, files: ['a.test.js'] }, { mustChange: undefined }],
-  ['the check is mended', { isChanged: true, isMended: true, results: [wrote('a.js')] }, { mustFinish: true }],
+  ['the check is mended', { isChanged: true, mayBeMended: true, results: [wrote('a.js')] }, { mustFinish: true }],
   ['more may be due', { isChanged: true, results: [wrote('a.js')] }, { mustFinish: false }],
-  ['it was sent back', { isChanged: true, isMended: true, results: [{ name: 'finish' }] }, { mustFinish: false }],
+  ['it was sent back', { isChanged: true, mayBeMended: true, results: [{ name: 'finish' }] }, { mustFinish: false }],
   ['it repeats itself', { repeats: 2 }, { mustFinish: true }],
 ])('steers a small model when %s', (_, standing, expected) => {
-  expect(steer({ words: '', files, results: [], repeats: 0, ...standing })).toMatchObject(expected);
+  const steering = steer({ words: '', files, results: [], repeats: 0, ...standing });
+  expect({ mustChange: undefined, ...steering }).toMatchObject(expected);
 });
 
 test.each([
   ['t/a.js', "import { x } from '../src/cart.js';", ['src/cart.js']],
   ['lib/a.js', "const u = require('./util');", ['lib/util.js']],
+  ['lib/t/a.js', "import a from '..';\nimport b from '../../src/index';", ['lib/index.js', 'src/index.ts']],
   ['t/a.py', 'from shop.cart import total\nimport util', ['src/cart.js']],
   ['t/a.js', '// The cart is empty.', []],
 ])('%s with %j imports %j', (file, text, expected) => {
-  expect(importedBy(file, text, ['src/cart.js', 'src/util.js', 'lib/util.js'])).toEqual(expected);
+  expect(importedBy(file, text, ['src/cart.js', 'src/util.js', 'lib/util.js', 'lib/index.js', 'src/index.ts'])).toEqual(
+    expected,
+  );
 });
 
 /** Runs a task with scripted replies from the embedded engine. `asked` has each request's text and grammar. */
@@ -77,4 +83,10 @@ test('an old failure that the task is not about forces nothing, and a long file 
   expect(asked[0][0]).toMatch(/^src\/long.js\n```\nexport function sayHi\(\) {\n {2}return 1;\n}\n```\n\nThe task/);
   expect(asked[0][1]).toContain('"shell: "');
   expect(asked[1][0]).toContain('which gave:\n42');
+});
+
+test('a small model is not made to change a protected file', async () => {
+  const project = makeProject({ ...buggyAdder, '.agentrc': '{"protect": ["src/add.js"]}' });
+  const { asked } = await runSmall(project, 'Fix the failing test.', ['blocked: It is protected.']);
+  expect(asked[0][1]).toContain('"blocked: "');
 });

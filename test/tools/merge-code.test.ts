@@ -2,81 +2,79 @@ import { expect, test } from 'vitest';
 import { mergeCode } from '../../src/tools/files/merge-code.ts';
 
 const text = (lines) => `${lines.replaceAll('|', '\n')}\n`;
-const merged = (path, file, code) => mergeCode(path, text(file), text(code));
+const merged = (extension, file, code) => mergeCode(`f.${extension}`, text(file), text(code));
 const [a, b] = ['function a() { one(); }', 'function b() { two(); }'];
-const account = 'class A:|    def a(self):|        one()||    def b(self):|        two()';
+const account =
+  'class A:|    """Why."""|    n = 1||    @property|    def a(self):|        one()||    def b(self):|        two()';
 
 test.each([
-  ['a function', 'f.js', `// Why.|${a}|${b}`, 'function a() { six(); }', `// Why.|function a() { six(); }|${b}`],
-  ['a new one', 'f.js', a, b, `${a}||${b}`],
-  ['a renamed one', 'f.js', `${a}|${b}`, 'function c() { one(); }', `function c() { one(); }|${b}`],
-  ['the whole file', 'f.js', `${a}|run(1);`, `${a}|run(2);`, `${a}|run(2);`],
-  ['an example of use', 'f.js', `${a}|${b}`, 'function b() {}|console.log(b());', `${a}|function b() {}`],
+  ['js', `// Why.|export ${a}|${b}`, 'function a() { six(); }'],
+  ['js', `${a}|export default a;`, 'function a() { six(); }|console.log(a());'],
+  ['js', `${a}|${b}`, '7\tfunction a() { six(); }'],
+  ['js', 'export const a = () => one(), c = 2;', 'const a = () => six();'],
+  ['js', 'export const a = one;', 'const a = six;'],
+  ['js', "test('a', () => one());|test('b', () => 2);", "test('a', () => six());"],
+  ['js', 'class A {|  static N = 5;|  a() { one(); }|}', 'class A {|  a() { six(); }|}'],
+  ['ts', 'class A {|  get a() { two(); }|  set a(n) { one(); }|}', 'set a(n) { six(); }'],
+  ['py', account, 'def a(self):|    six()'],
+  ['py', account, '    @property|    def a(self):|        six()'],
+  ['py', account, 'class A:|    def a(self):|        six()'],
+  ['py', '@cache|def a():|    one()|if __name__ == "__main__":|    a()', 'def a():|    six()|print(a())'],
+  ['py', 'from os.path import join, dirname|def a():|    one()', 'from os.path import join|def a():|    six()'],
+  ['py', 'from m import one|def a():|    one()', 'from m import six|def a():|    six()'],
+  ['py', 'one = 3|MIN = 1', 'six = 3|MIN = 1'],
   [
-    'a helper and an import',
-    'f.js',
-    `${a}|${b}`,
-    `import x from 'x';|const k = 1;|${b}`,
-    `import x from 'x';||${a}||const k = 1;|${b}`,
+    'go',
+    'package p|import (|"fmt"|"os"|)|func (x A) M() {}|func (x B) M() { one() }',
+    'import "fmt"|func (x B) M() { six() }',
   ],
-  [
-    'a wider import',
-    'f.js',
-    `import { x } from 'x';|${a}`,
-    "import { x, y } from 'x';",
-    `import { x, y } from 'x';|${a}`,
-  ],
-  [
-    'a test',
-    'f.test.js',
-    "test('a', () => 1);|test('b', () => 2);",
-    "test('b', () => 3);",
-    "test('a', () => 1);|test('b', () => 3);",
-  ],
-  ['a renamed constant', 'f.py', 'MAX = 3|MIN = 1', 'MOST = 3', 'MOST = 3|MIN = 1'],
-  ['another constant', 'f.py', 'MAX = 3', 'MIN = 1', 'MAX = 3||MIN = 1'],
-  ['a method alone', 'f.py', account, 'def a(self):|    six()', account.replace('one', 'six')],
-  ['an indented method', 'f.py', account, '    def b(self):|        six()', account.replace('two', 'six')],
-  [
-    'a part of a class',
-    'f.py',
-    account,
-    'class A:|    def c(self):|        six()',
-    `${account}||    def c(self):|        six()`,
-  ],
-  [
-    'a part of a class',
-    'f.ts',
-    'class A {|  n = 1;|  a() { one(); }|  b() {}|}',
-    'class A {|  b() { six(); }|}',
-    'class A {|  n = 1;|  a() { one(); }|  b() { six(); }|}',
-  ],
-  [
-    'a method',
-    'f.go',
-    'package p|func (x A) M() {}|func (x B) M() {}',
-    'func (x B) M() { six() }',
-    'package p|func (x A) M() {}|func (x B) M() { six() }',
-  ],
-  [
-    'a function',
-    'f.rs',
-    'struct A;|impl A {|    fn a() {}|    fn b() {}|}',
-    'fn b() { six(); }',
-    'struct A;|impl A {|    fn a() {}|    fn b() { six(); }|}',
-  ],
-  ['all the text', 'f.txt', 'one|two', 'one|six', 'one|six'],
-])('merges %s into %s', async (_, path, file, code, expected) => {
-  expect(await merged(path, file, code)).toBe(text(expected));
+  ['rs', 'struct A;|impl A {|    fn a() {}|    #[cfg(unix)]|    fn b() { one(); }|}', 'fn b() { six(); }'],
+  ['java', 'class A {|  A() {}|  void f(int n) { one(); }|  void f(String s) {}|}', 'void f(int n) { six(); }'],
+  ['txt', 'one|two', 'six|two'],
+])('changes only what is named in the %s file %s', async (extension, file, code) => {
+  expect(await merged(extension, file, code)).toBe(text(file.replaceAll('one', 'six')));
 });
 
 test.each([
-  ['f.js', `${a}|${b}`, 'for (const x of y) six();', 'loose lines'],
-  ['f.js', `${a}|${b}`, 'function a( {', 'does not parse'],
-  ['f.js', `${a}|${b}`, `${a}|function a() { six(); }`, 'one function twice'],
-  ['f.py', `${account}|${account.replace('A', 'B')}`, 'def a(self):|    six()', 'has a twice'],
-  ['f.txt', 'one|two', 'one', 'only a part'],
-  ['f.md', 'Run:|```|a|```', 'One|two|three|four|five', 'holds blocks of code'],
-])('refuses for %s: %s with %s', async (path, file, code, reason) => {
-  await expect(merged(path, file, code)).rejects.toThrow(reason);
+  ['js', `${a} // Why.|run();`, b, `${a} // Why.||${b}|run();`],
+  ['js', `${a}|${b}`, 'function c() { one(); }', `${a}|${b}||function c() { one(); }`],
+  ['js', a, `export ${a}`, `export ${a}`],
+  ['js', `#!/bin/node|${a}`, "import x from 'x';|const k = 1;", `#!/bin/node|import x from 'x';||${a}||const k = 1;`],
+  ['js', "import { x } from 'x';|x();", "import { x, y } from 'x';", "import { x, y } from 'x';|x();"],
+  ['js', 'class A {|  get a() {}|}', 'class A {|  set a(n) {}|}', 'class A {|  get a() {}||  set a(n) {}|}'],
+  ['py', 'MAX = 3', 'MOST = 3', 'MAX = 3||MOST = 3'],
+  ['py', '"""Why."""|x = 1', 'import os', '"""Why."""|import os|x = 1'],
+  ['py', 'from __future__ import a|x = 1', 'import os', 'from __future__ import a|import os|x = 1'],
+  ['py', account, 'class A:|    def c(self):|        six()', `${account}||    def c(self):|        six()`],
+  [
+    'py',
+    'class A(E): pass|class B(E): pass',
+    'class C(E): pass',
+    'class A(E): pass|class B(E): pass||class C(E): pass',
+  ],
+  ['rs', '#[cfg(unix)]|fn a() {}', '#[test]|fn b() {}|fn a() {}', '#[cfg(unix)]|fn a() {}||#[test]|fn b() {}'],
+  [
+    'java',
+    'class A {|  void f() {}|}',
+    'class A {|  void f(int n) {}|}',
+    'class A {|  void f() {}||  void f(int n) {}|}',
+  ],
+])('adds to the %s file %s', async (extension, file, code, expected) => {
+  expect(await merged(extension, file, code)).toBe(text(expected));
+});
+
+test.each([
+  ['loose lines', 'js', a, 'for (const x of y) six();'],
+  ['loose lines', 'js', "describe('A', () => { it('a', f); });", "describe('A', () => { it('b', f); });"],
+  ['does not parse', 'js', a, 'function a( {'],
+  ['one thing twice', 'js', a, `${a}|function a() { six(); }`],
+  ['keep its form', 'js', 'class A { a() {} }', a],
+  ['lacks b', 'js', 'const a = 1, b = 2;', 'const a = 3;'],
+  ['leaves out most of a', 'js', `function a() {${'|one();'.repeat(30)}}`, a],
+  ['has a twice', 'py', `${account}|${account.replace('A', 'B')}`, 'def a(self):|    six()'],
+  ['still uses one', 'py', 'from m import one|x = one', 'from m import six'],
+  ['only a part', 'txt', 'one|two', 'one'],
+  ['holds blocks of code', 'md', 'Run:|```|a|```', 'One|two|three|four|five'],
+])('refuses with "%s"', async (reason, extension, file, code) => {
+  await expect(merged(extension, file, code)).rejects.toThrow(reason);
 });

@@ -44,7 +44,7 @@ function resultsIn(steps: Step[], { files }: View): string[] {
 
 export async function digestOf(parts: Parts<'run' | 'task' | 'profile' | 'workspace'>): Promise<Digest> {
   const { run, task, profile } = parts;
-  const { checks } = await parts.workspace;
+  const { checks, rules } = await parts.workspace;
   // The failing test is the way to the code. In a conversation, though, any task may be a question.
   if (!profile.mayAnswer && !profile.isUnjudged && !checks.atSteps)
     await Promise.race([checks.baselineResults, sleep(WAIT_SECONDS * 1000, null, { ref: false })]);
@@ -57,16 +57,19 @@ export async function digestOf(parts: Parts<'run' | 'task' | 'profile' | 'worksp
   const words = history.usersWords.slice(history.usersWords.lastIndexOf(state.text)).join('\n');
   const changed = [...new Set(state.checkpoints.slice(1).flatMap(({ touched }) => touched))];
   const current = state.checkedAt === task.head.checkpoint ? state.checks : [];
+  const isProtected = rules.protection();
   const isRed = view.failing.length > 0;
   const steering = steer({
     words,
-    files: profile.isReadOnly ? [] : [...view.files.keys()],
+    files: profile.isReadOnly ? [] : [...view.files.keys()].filter((file) => !isProtected(file)),
     results,
     failedIn: isRed
       ? view.failing.flatMap(({ failures }) => failures.flatMap(placesOf).map(({ file }) => file))
       : undefined,
     isChanged: changed.length > 0,
-    isMended: current.some(({ fixed }) => fixed.length),
+    mayBeMended: current.length
+      ? current.some(({ fixed }) => fixed.length)
+      : state.checks.some(({ passed }) => !passed),
     repeats: state.repeats,
   });
 

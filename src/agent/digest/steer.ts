@@ -7,6 +7,8 @@ import type { Digest } from '../../model/types.ts';
 /** After so many calls it may look around, or give up. */
 const MOST_FORCED_CHANGES = 8;
 const MOST_REPEATS = 2;
+/** No change is forced on a user who asks a question, or says to leave something alone. */
+const HOLDS_BACK = /^\s*(why|what|where|which|how|explain)\b|\b(not|don['’]t|never|without) (chang|edit|touch|modif)/i;
 
 export interface Standing {
   /** The user's, in this task. */
@@ -18,8 +20,8 @@ export interface Standing {
   /** The files that failures point to. Undefined if nothing fails. */
   failedIn?: string[];
   isChanged: boolean;
-  /** A check that failed now passes. */
-  isMended: boolean;
+  /** A check that failed now passes, or is so slow that only the gate will tell. */
+  mayBeMended: boolean;
   /** Steps in a row that gave nothing new. */
   repeats: number;
 }
@@ -30,15 +32,16 @@ export function steer({
   results,
   failedIn,
   isChanged,
-  isMended,
+  mayBeMended,
   repeats,
 }: Standing): Omit<Digest, 'text'> {
   const last = results.at(-1);
   const refused = results.slice(results.findLastIndex(({ ok }) => ok) + 1);
   if (!failedIn) {
-    const isDone = last?.name === 'write' && isChanged && (isMended || !last.ok);
+    const isDone = last?.name === 'write' && isChanged && (mayBeMended || !last.ok);
     return { misses: Math.max(refused.length, repeats), mustFinish: isDone || repeats >= MOST_REPEATS };
   }
+  if (HOLDS_BACK.test(words)) return { misses: results.length };
   const own = files.filter((file) => !isTestFile(file) || words.includes(basename(file)));
   const untried = own.filter((file) => !refused.some(({ title }) => title === file));
   // A change that breaks another file, as a renaming does, is to be followed there.

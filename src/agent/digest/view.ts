@@ -1,9 +1,11 @@
 // The files that a small model is shown, since it cannot find its own way to them.
-import { parse } from 'node:path';
-import { isSourceFile } from '../../checks/coverage/source-files.ts';
+import { dirname, join, parse } from 'node:path';
+import { isDeclaration, isSourceFile } from '../../checks/coverage/source-files.ts';
 import { isTestFile } from '../../checks/test-files.ts';
+import { groupBy } from '../../core/collections.ts';
 import type { CheckReport } from '../../core/events.ts';
 import { clip } from '../../core/text.ts';
+import { sandboxHint } from '../../sandbox/hint.ts';
 import { hashOf, isBinary, splitLines, textOf } from '../../tools/files/file-text.ts';
 import { placesOf } from '../context/failure-source.ts';
 import { defines, endOfDefinition, fileMeant, namesIn } from '../context/named.ts';
@@ -11,7 +13,7 @@ import type { Parts } from '../parts.ts';
 
 /** A processor takes about a second to read 200 of these. */
 export const MOST_CHARACTERS = { file: 4000, inAll: 8000 };
-const MOST_FILES = { named: 4, seen: 4, failing: 6 };
+const MOST_FILES = { searched: 25, seen: 4, failing: 6 };
 const LINES_AROUND_FAILURE = 6;
 const IMPORT = /^\s*(import|from|use|using|#include|require\w*)\b.*|\b(require\(|from )['"].*/gm;
 const ABOUT_A_FAULT = /\b(fail|fix|wrong|bug|error|crash|broke|pass)/i;
@@ -23,12 +25,40 @@ export interface View {
   failing: CheckReport[];
 }
 
-/** By the words of its imports, in any language. A name that several files have points to the one beside it. */
+/** A relative import by its path. Any other by its words, where a name that several files have means the one beside it. */
 export function importedBy(file: string, text: string, sources: string[]): string[] {
-  const words = new Set(text.match(IMPORT)?.flatMap((line) => line.match(/[\w-]+/g) ?? []));
-  const named = sources.filter((each) => words.has(parse(each).name));
-  const isAlone = (one: string) => named.every((other) => other === one || parse(other).name !== parse(one).name);
-  return named.filter((each) => parse(each).dir === parse(file).dir || isAlone(each));
+  const bare = (path: string) => path.replace(/\.[cm]?[jt]sx?$/, '').replace(/(^|\/)index$|\/$/, '') || '.';
+  const lines = text.match(IMPORT) ?? [];
+  const relative = lines.map((line) => /['"](\.\.?(?:\/[^'"]*)?)['"]/.exec(line)?.[1]);
+  const paths = new Set(relative.flatMap((each) => (each ? bare(join(dirname(file), each)) : [])));
+  const words = new Set(lines.flatMap((line, index) => (relative[index] ? [] : (line.match(/[\w-]+/g) ?? []))));
+  const namesakes = groupBy(
+    sources.filter((each) => words.has(parse(each).name)),
+    (each) => parse(each).name,
+  );
+  return [
+    ...sources.filter((each) => paths.has(bare(each))),
+    ...[...namesakes.values()].flatMap((all) =>
+      all.filter((each) => all.length === 1 || dirname(each) === dirname(file)),
+    ),
+  ];
+}
+
+/** Those that the task caused, or else the old ones of tests before those of linters. None is the sandbox's doing. */
+function failuresThatMatter(checks: CheckReport[], known: string[]): CheckReport[] {
+  const red = checks.filter(({ passed }) => !passed);
+  const caused = red.filter(({ broken, newFailing }) => broken.length + newFailing.length);
+  if (caused.length) return caused;
+  const old = red.flatMap((report) => {
+    const failures = report.failures.filter(
+      ({ name, message }) => !known.includes(name) && !(report.hint && sandboxHint(message)),
+    );
+    return failures.length
+      ? { ...report, failures, stillFailing: failures.map(({ name }) => name), hint: undefined }
+      : [];
+  });
+  const ofTests = old.filter(({ tests }) => tests);
+  return ofTests.length ? ofTests : old;
 }
 
 /** Of a long file: the definitions of `symbols`, and what is around the lines that failed. */
@@ -51,20 +81,20 @@ export async function viewOf({ run, task, workspace }: Parts<'run' | 'task' | 'w
   const isShowable = (file: string) =>
     !secrets.isSecretFile(file) && (!settings.hooks?.beforeTool?.length || run.toolMemory.seen.has(file));
   const listed = new Set((await history.listFiles(head.commit)).filter(isShowable));
-  const sources = [...listed].filter((file) => isSourceFile(file) && !isTestFile(file));
+  const sources = [...listed].filter((file) => isSourceFile(file) && !isTestFile(file) && !isDeclaration(file));
   const contentOf = async (file: string) =>
     (listed.has(file) && (await history.readFile(head.commit, file))) || undefined;
 
   const { paths, symbols } = namesIn(state.text);
-  const holders = [...(await history.search(head.commit, symbols)).values()]
-    .map((files) => sources.filter((file) => files.has(file)))
-    .filter((files) => files.length <= MOST_FILES.named);
-  const named = [
-    ...paths.flatMap((given) => fileMeant(given, [...listed], project.subfolder) ?? []),
-    ...holders.flat(),
-  ];
+  const named = paths.flatMap((given) => fileMeant(given, [...listed], project.subfolder) ?? []);
+  for (const [symbol, holders] of await history.search(head.commit, symbols)) {
+    for (const file of sources.filter((each) => holders.has(each)).slice(0, MOST_FILES.searched)) {
+      const content = await contentOf(file);
+      if (content && splitLines(textOf(content)).some((line) => defines(line, symbol))) named.push(file);
+    }
+  }
 
-  const red = state.checkedAt === head.checkpoint ? state.checks.filter(({ passed }) => !passed) : [];
+  const red = failuresThatMatter(state.checkedAt === head.checkpoint ? state.checks : [], settings.knownFailures);
   const places = red.flatMap(({ failures }) => failures.flatMap(placesOf));
   const behind = new Set(places.map(({ file }) => file));
   for (const file of behind) {
@@ -90,7 +120,7 @@ export async function viewOf({ run, task, workspace }: Parts<'run' | 'task' | 'w
     files.set(file, text);
     if (text === whole) run.toolMemory.seen.set(file, hashOf(content));
     // What a failing test calls is what to show of the files after it.
-    if (failed.length) symbols.push(...namesIn(extractOf(whole, [], failed)).symbols);
+    if (failed.length && !named.length) symbols.push(...namesIn(extractOf(whole, [], failed)).symbols);
   }
   return { files, failing: isOfTask ? red : [] };
 }

@@ -25,7 +25,7 @@ export const writeTool = defineTool({
     if (given.endsWith('/')) throw new Refusal(`${given} names a folder. Writing a file makes its folders.`);
     const existing = await loadToChange(path, context);
     const { stored, before } = existing ?? { stored: Buffer.alloc(0), before: Buffer.alloc(0) };
-    // Code that is merged by name drops nothing that the model has not seen.
+    // Like an edit, code that is merged by name leaves the rest of the file alone.
     if (before.length > 0 && !(merge && languageOf(path)) && context.seen.get(path) !== hashOf(stored)) {
       const why = context.seen.has(path) ? 'has changed since you last saw it' : 'exists, and you have not read it';
       throw new Refusal(`Nothing was written: ${path} ${why}. Read it first, or use \`edit\`.`);
