@@ -38,8 +38,10 @@ export function statementsIn(root: Node): Statement[] {
     if (node.type === 'attribute_item') return [];
     const isControl = CONTROL.test(node.type);
     const isImport = node.type === 'future_import_statement' || (imports.has(node.id) && !isControl);
-    const declared = isControl || isImport ? [] : declaredNames(node).filter((name) => !isInFunction(name));
+    const isCall = node.type === 'expression_statement' && !/assignment/.test(node.firstNamedChild?.type ?? '');
+    const isLoose = isControl || isCall;
+    const declared = isLoose || isImport ? [] : declaredNames(node).filter((name) => !isInFunction(name));
     const names = TEST.exec(node.text)?.slice(0, 1) ?? declared.map(({ text }) => text);
-    return { node, text: withAttributes(node), isImport, names, functions: functions.get(node.id) ?? [] };
+    return { node, text: withAttributes(node), isImport, names, functions: (!isLoose && functions.get(node.id)) || [] };
   });
 }

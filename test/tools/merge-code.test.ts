@@ -66,6 +66,8 @@ test.each([
 test.each([
   ['loose lines', 'js', a, 'for (const x of y) six();'],
   ['loose lines', 'js', "describe('A', () => { it('a', f); });", "describe('A', () => { it('b', f); });"],
+  ['loose lines', 'js', 'use(1, { deep: true });', 'use(2, { deep: true });'],
+  ['has x twice', 'py', 'x = 1|x = 2', 'x = 3'],
   ['does not parse', 'js', a, 'function a( {'],
   ['one thing twice', 'js', a, `${a}|function a() { six(); }`],
   ['keep its form', 'js', 'class A { a() {} }', a],

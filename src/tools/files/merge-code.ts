@@ -50,7 +50,8 @@ class Merge {
     if (functions[0]?.fullName.startsWith(HOLDER)) throw refusal('give that method inside its class.');
     if (!names.length && !functions.length) return [];
 
-    const namesake = this.old.find((each) => names[0] !== undefined && each.names[0] === names[0]);
+    const [namesake, rival] = this.old.filter((each) => names[0] !== undefined && each.names[0] === names[0]);
+    if (rival) throw refusal(`the file has ${names[0]} twice. Use the shell.`);
     if (!namesake) return [this.placeNew(statement)];
     const lost = [...namesake.names, ...namesake.functions.map(({ name }) => name)].filter(
       (name) => !statement.text.includes(name),
@@ -168,7 +169,8 @@ export async function mergeCode(path: string, file: string, given: string): Prom
   const splices = fresh
     .flatMap((statement) => merge.splicesOf(statement))
     .sort((a, b) => a.from - b.from || a.to - b.to);
-  if (!splices.length) throw refusal('those are loose lines. Give the whole function.');
+  if (!splices.length && !fresh.some(({ isImport }) => isImport))
+    throw refusal('those are loose lines. Give the whole function.');
   if (splices.some(({ from }, index) => from < (splices[index - 1]?.to ?? 0)))
     throw refusal('the code gives one thing twice. Give only its new version.');
 
