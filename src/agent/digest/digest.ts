@@ -25,8 +25,9 @@ function describeEarlier({ text, receipt }: TaskState): string {
 /** What the user has shown that is no file in view, such as a command's output. Its first line says what it is. */
 function includedIn(steps: Step[], { files }: View): string[] {
   const texts = steps.flatMap(({ said }) => said.flatMap(({ kind, text }) => (kind === 'included' ? text : [])));
-  const isInView = (text: string) => [...files.keys()].some((file) => text.split('\n', 1)[0]?.includes(file));
-  return texts.filter((text) => !isInView(text)).slice(-MOST_RECENT);
+  // Of the tests, those that fail are in view, and others would only lead it astray.
+  const isLeftOut = (word: string) => files.has(word) || isTestFile(word);
+  return texts.filter((text) => !text.split('\n', 1)[0]?.split(/[ ,]/).some(isLeftOut)).slice(-MOST_RECENT);
 }
 
 /** The latest calls, but for those whose effect the files and the checks show. */

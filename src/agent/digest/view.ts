@@ -1,9 +1,10 @@
 // The files that a small model is shown, since it cannot find its own way to them.
 import { dirname, join, parse } from 'node:path';
+import { isStatic } from '../../checks/choose.ts';
 import { isDeclaration, isSourceFile } from '../../checks/coverage/source-files.ts';
 import { isTestFile } from '../../checks/test-files.ts';
 import { groupBy } from '../../core/collections.ts';
-import type { CheckReport } from '../../core/events.ts';
+import type { CheckReport, Failure } from '../../core/events.ts';
 import { clip } from '../../core/text.ts';
 import { sandboxHint } from '../../sandbox/hint.ts';
 import { hashOf, isBinary, splitLines, textOf } from '../../tools/files/file-text.ts';
@@ -44,21 +45,26 @@ export function importedBy(file: string, text: string, sources: string[]): strin
   ];
 }
 
-/** Those that the task caused, or else the old ones of tests before those of linters. None is the sandbox's doing. */
-function failuresThatMatter(checks: CheckReport[], known: string[]): CheckReport[] {
-  const red = checks.filter(({ passed }) => !passed);
-  const caused = red.filter(({ broken, newFailing }) => broken.length + newFailing.length);
-  if (caused.length) return caused;
-  const old = red.flatMap((report) => {
-    const failures = report.failures.filter(
-      ({ name, message }) => !known.includes(name) && !(report.hint && sandboxHint(message)),
-    );
-    return failures.length
-      ? { ...report, failures, stillFailing: failures.map(({ name }) => name), hint: undefined }
-      : [];
+function withOnly(checks: CheckReport[], matters: (failure: Failure, report: CheckReport) => boolean): CheckReport[] {
+  return checks.flatMap((report) => {
+    const failures = report.failures.filter((failure) => matters(failure, report));
+    const stillFailing = report.stillFailing.filter((name) => failures.some((failure) => failure.name === name));
+    return failures.length ? { ...report, failures, stillFailing, hint: undefined } : [];
   });
-  const ofTests = old.filter(({ tests }) => tests);
-  return ofTests.length ? ofTests : old;
+}
+
+/** Those that the task caused. Or else the old ones of tests, and last those of linters, but none of the sandbox's. */
+function failuresThatMatter(
+  checks: CheckReport[],
+  { known, testCommands, mayBeLint }: { known: string[]; testCommands: string[]; mayBeLint: boolean },
+): CheckReport[] {
+  const caused = withOnly(checks, ({ name }, { broken, newFailing }) => [...broken, ...newFailing].includes(name));
+  const old = withOnly(
+    checks,
+    ({ name, message }, { hint }) => !known.includes(name) && !(hint && sandboxHint(message)),
+  );
+  const ofTests = old.filter(({ command }) => testCommands.includes(command));
+  return [caused, ofTests, mayBeLint ? old : []].find((each) => each.length) ?? [];
 }
 
 /** Of a long file: the definitions of `symbols`, and what is around the lines that failed. */
@@ -76,7 +82,7 @@ function extractOf(text: string, symbols: string[], failed: number[]): string {
 export async function viewOf({ run, task, workspace }: Parts<'run' | 'task' | 'workspace'>): Promise<View> {
   const { project, secrets, settings } = run.environment;
   const { state, head } = task;
-  const { history } = await workspace;
+  const { history, checks } = await workspace;
   // The user's hook may refuse to let a file be read, so then only those that it has let through are shown.
   const isShowable = (file: string) =>
     !secrets.isSecretFile(file) && (!settings.hooks?.beforeTool?.length || run.toolMemory.seen.has(file));
@@ -94,7 +100,11 @@ export async function viewOf({ run, task, workspace }: Parts<'run' | 'task' | 'w
     }
   }
 
-  const red = failuresThatMatter(state.checkedAt === head.checkpoint ? state.checks : [], settings.knownFailures);
+  const red = failuresThatMatter(state.checkedAt === head.checkpoint ? state.checks : [], {
+    known: settings.knownFailures,
+    testCommands: checks.list.flatMap((check) => (isStatic(check) ? [] : check.command)),
+    mayBeLint: !named.length || /lint|type/i.test(state.text),
+  });
   const places = red.flatMap(({ failures }) => failures.flatMap(placesOf));
   const behind = new Set(places.map(({ file }) => file));
   for (const file of behind) {

@@ -52,7 +52,9 @@ class Merge {
 
     const [namesake, rival] = this.old.filter((each) => names[0] !== undefined && each.names[0] === names[0]);
     if (rival) throw refusal(`the file has ${names[0]} twice. Use the shell.`);
-    if (!namesake) return [this.placeNew(statement)];
+    // With no function beside it, a new variable is a line out of one.
+    const isPiece = /^[a-z_]\w*$/.test(names[0] ?? '') && !this.fresh.some((each) => each.functions.length);
+    if (!namesake) return isPiece ? [] : [this.placeNew(statement)];
     const lost = [...namesake.names, ...namesake.functions.map(({ name }) => name)].filter(
       (name) => !statement.text.includes(name),
     );
