@@ -154,7 +154,7 @@ async function askKey(app: App, owner: string, isNeeded: boolean): Promise<void>
 }
 
 async function chooseLocal(app: App): Promise<PickedModel> {
-  app.say('A small model can mend a function that a test points to. For larger work, use a hosted one.');
+  app.say('A small model can often mend a short function that you name. For larger work, use a hosted one.');
   const placeholder = `Press Enter for ${defaultModel().repository}`;
   const title = 'Which model? Name a GGUF repository on Hugging Face, or a .gguf file.';
   const typed = await askText(app, { title, placeholder }, () => false);
