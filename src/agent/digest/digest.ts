@@ -1,6 +1,5 @@
 // Where a task stands, in one message. Given the history, a small model copies its own earlier replies.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isStatic } from '../../checks/choose.ts';
 import { describeChecks } from '../../checks/describe.ts';
 import { WAIT_SECONDS } from '../../checks/step-checks.ts';
 import { isTestFile } from '../../checks/test-files.ts';
@@ -58,9 +57,7 @@ export async function digestOf(parts: Parts<'run' | 'task' | 'profile' | 'worksp
   const results = steps.flatMap((step) => step.results);
   const words = history.usersWords.slice(history.usersWords.lastIndexOf(state.text)).join('\n');
   const changed = [...new Set(state.checkpoints.slice(1).flatMap(({ touched }) => touched))];
-  const current = state.checkedAt === task.head.checkpoint ? state.checks : [];
-  const tests = checks.list.filter((check) => !isStatic(check)).map(({ command }) => command);
-  const areTestsPending = tests.length > 0 && !current.some(({ command }) => tests.includes(command));
+  const { current } = view;
   const isProtected = rules.protection();
   const isRed = view.failing.length > 0;
   const steering = steer({
@@ -71,7 +68,7 @@ export async function digestOf(parts: Parts<'run' | 'task' | 'profile' | 'worksp
       ? view.failing.flatMap(({ failures }) => failures.flatMap(placesOf).map(({ file }) => file))
       : undefined,
     isChanged: changed.length > 0,
-    mayBeMended: current.some(({ fixed }) => fixed.length) || areTestsPending,
+    mayBeMended: current.some(({ fixed }) => fixed.length) || view.areTestsPending,
     repeats: state.repeats,
   });
 

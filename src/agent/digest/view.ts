@@ -22,6 +22,9 @@ const ABOUT_A_FAULT = /\b(fail|fix|wrong|bug|error|crash|broke|pass)/i;
 export interface View {
   /** Each as it is now: whole, or the parts that matter. */
   files: Map<string, string>;
+  /** The checks that have reported on them. */
+  current: CheckReport[];
+  areTestsPending: boolean;
   /** The checks that fail on them, unless that is old and has nothing to do with the task. */
   failing: CheckReport[];
 }
@@ -100,9 +103,12 @@ export async function viewOf({ run, task, workspace }: Parts<'run' | 'task' | 'w
     }
   }
 
-  const red = failuresThatMatter(state.checkedAt === head.checkpoint ? state.checks : [], {
+  const current = state.checkedAt === head.checkpoint ? state.checks : [];
+  const testCommands = checks.list.flatMap((check) => (isStatic(check) ? [] : check.command));
+  const areTestsPending = testCommands.length > 0 && !current.some(({ command }) => testCommands.includes(command));
+  const red = failuresThatMatter(current, {
     known: settings.knownFailures,
-    testCommands: checks.list.flatMap((check) => (isStatic(check) ? [] : check.command)),
+    testCommands,
     mayBeLint: !named.length || /lint|type/i.test(state.text),
   });
   const places = red.flatMap(({ failures }) => failures.flatMap(placesOf));
@@ -132,5 +138,5 @@ export async function viewOf({ run, task, workspace }: Parts<'run' | 'task' | 'w
     // What a failing test calls is what to show of the files after it.
     if (failed.length && !named.length) symbols.push(...namesIn(extractOf(whole, [], failed)).symbols);
   }
-  return { files, failing: isOfTask ? red : [] };
+  return { files, current, areTestsPending, failing: isOfTask ? red : [] };
 }
