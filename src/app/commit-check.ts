@@ -11,6 +11,7 @@ import type { TaskTerms } from '../core/events.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip, listSome } from '../core/text.ts';
 import type { CheckResult, ProofPolicy, Verdict } from '../proof/types.ts';
+import { mustFix } from '../proof/verdict.ts';
 import { readIfAllowed } from '../sandbox/paths.ts';
 import { openHistory } from '../workspace/git/history.ts';
 import { commitTree } from '../workspace/git/store.ts';
@@ -68,7 +69,7 @@ export async function checkCommit(
     const paths = changes.map(({ path }) => path);
     if (await anyHasToRun(checks, { tree: staged.tree, paths, files }, checker.cache))
       workspace.checkerTree().catch(() => {});
-    const [{ verify }, { mustFix }] = await Promise.all([import('../proof/verify.ts'), import('../proof/verdict.ts')]);
+    const { verify } = await import('../proof/verify.ts');
     const policy: ProofPolicy = {
       scope: 'commit',
       checks: isFirst ? checks.map((check) => ({ ...check, isNew: true })) : checks,

@@ -6,6 +6,7 @@ import { receiptOfVerdict } from '../../app/verdict-receipt.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Receipt } from '../../core/events.ts';
 import { exitCodes, letsCommitThrough, NO_CHECK_BEARS } from '../../core/outcome.ts';
+import { findingsOf } from '../../proof/verdict.ts';
 import { NOTHING_TO_CHECK } from '../../report/lines.ts';
 import { print, printJson } from '../../report/print.ts';
 import { readStaged } from '../../workspace/snapshot/staged.ts';
@@ -32,10 +33,7 @@ async function judgeStaged(environment: SessionEnvironment, flags: Flags, signal
   const { checkCommit } = await import('../../app/commit-check.ts');
   const check = await checkCommit(environment, staged, signal, showProgress);
   signal.throwIfAborted();
-  const [{ commitLines }, { findingsOf }] = await Promise.all([
-    import('../../report/commit.ts'),
-    import('../../proof/verdict.ts'),
-  ]);
+  const { commitLines } = await import('../../report/commit.ts');
   if (!flags.json) print(commitLines(check, environment.secrets.redactor));
   const { verdict } = check;
   return { check, receipt: receiptOfVerdict({ ...verdict, findings: findingsOf(verdict, verdict) }, environment) };

@@ -18,10 +18,8 @@ export interface Form {
 /** What the next reply may be. */
 export interface Choice {
   forms: Form[];
-  /** The only files that it may change. */
+  /** The only files that it may change. With these, a sentence must come before the call. */
   paths?: string[];
-  /** A sentence must come before the call. */
-  explains?: boolean;
 }
 
 const FORMS: Form[] = [
@@ -51,13 +49,13 @@ export function formsFor(tools: ToolSpec[]): Form[] {
   });
 }
 
-export function replyGrammar({ forms, paths, explains }: Choice): string {
+export function replyGrammar({ forms, paths }: Choice): string {
   const calls = forms.map(({ word, tool, field, json }) => {
     const value = tool === 'write' ? `${paths ? anyOf(paths.map(literal)) : 'path'} block` : (field ?? json);
     return `${literal(`${word}: `)} ${value}`;
   });
   // Many tokens end in line breaks, and a model that is denied those goes on writing.
-  return `root ::= sentence${explains ? '' : '?'} ${anyOf(calls)} "\\n"{0,2}\n${RULES}\n${JSON_RULES}\n`;
+  return `root ::= sentence${paths ? '' : '?'} ${anyOf(calls)} "\\n"{0,2}\n${RULES}\n${JSON_RULES}\n`;
 }
 
 /** A call that was cut off gets arguments that do not parse, so that it is not run. */

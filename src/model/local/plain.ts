@@ -13,7 +13,7 @@ const TEMPERATURES = [0.2, 0.7, 1];
 
 function choiceOf(forms: Form[], { mustChange, mustFinish }: Digest): Choice {
   const only = forms.filter(({ word }) => (mustChange ? word === 'change' : mustFinish && ENDINGS.includes(word)));
-  return only.length ? { forms: only, paths: mustChange, explains: Boolean(mustChange) } : { forms };
+  return only.length ? { forms: only, paths: mustChange } : { forms };
 }
 
 export const plain: Style = {

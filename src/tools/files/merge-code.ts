@@ -1,5 +1,6 @@
 // Asked for an edit, a small model gives the new code as the old. So it gives only the new, which is placed by name.
 // It also leaves things out and adds examples of use, so whatever it does not name stays, and loose lines are dropped.
+import { groupBy } from '../../core/collections.ts';
 import type { NamedFunction } from '../../syntax/functions.ts';
 import { languageOf } from '../../syntax/languages.ts';
 import { squeezed } from '../../syntax/nodes.ts';
@@ -31,6 +32,7 @@ class Merge {
   /** Names that are no longer imported. */
   readonly dropped: string[] = [];
   private readonly oldFunctions: NamedFunction[];
+  private readonly byKey: Map<string, NamedFunction[]>;
 
   constructor(
     private readonly path: string,
@@ -40,6 +42,7 @@ class Merge {
     private readonly fresh: Statement[],
   ) {
     this.oldFunctions = old.flatMap(({ functions }) => functions);
+    this.byKey = groupBy(this.oldFunctions, (each) => this.keyOf(each));
   }
 
   splicesOf(statement: Statement): Splice[] {
@@ -70,7 +73,7 @@ class Merge {
   }
 
   private counterpart(fresh: NamedFunction): NamedFunction | undefined {
-    const alike = this.oldFunctions.filter((each) => this.keyOf(each) === this.keyOf(fresh));
+    const alike = this.byKey.get(this.keyOf(fresh)) ?? [];
     const exact = alike.filter(({ fullName }) => fullName === fresh.fullName);
     const isBare = !fresh.owner || fresh.fullName.startsWith(HOLDER);
     const [match, rival] = exact.length || !isBare ? exact : alike;

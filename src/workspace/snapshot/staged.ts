@@ -80,8 +80,9 @@ export async function readStaged(project: Project): Promise<Staged> {
   return { tree, head, changes: changesOf(found) };
 }
 
-/** A stored tree with these files as a checkout would write them. */
-function smudge(project: Project, tree: string, rewritten: Name[]): Promise<string> {
+/** Belay's trees hold files as they lie on a disk, so what git has cleaned is turned back. */
+export async function asCheckedOut(project: Project, tree: string, rewritten: Name[]): Promise<string> {
+  if (!rewritten.length) return tree;
   return withScratch(project, async (scratch) => {
     const place = { index: path.join(scratch, 'index'), workTree: path.join(scratch, 'files') };
     makePrivateDir(place.workTree);
@@ -103,11 +104,6 @@ export async function rewrittenFiles(project: Project, secretFiles: Promise<stri
   const [listed, secrets] = await Promise.all([listing, secretFiles]);
   const secret = new Set(secrets.map(toName));
   return listed.filter((name) => !secret.has(name));
-}
-
-/** Belay's trees hold files as they lie on a disk, so what git has cleaned is turned back. */
-export async function asCheckedOut(project: Project, tree: string, rewritten: Name[]): Promise<string> {
-  return rewritten.length ? smudge(project, tree, rewritten) : tree;
 }
 
 /** A commit as a checkout would write it. With none, as before the first commit, an empty tree. */
