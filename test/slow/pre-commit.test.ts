@@ -1,10 +1,11 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../src/sandbox/paths.ts';
 import { CHECK, mend, nextCommands, repository, state } from '../hook/support.ts';
+import { launcher } from '../support/project.ts';
 import { calculator } from '../support/samples.ts';
 import { done, edit, write } from '../support/scripted-server.js';
 import { tempDir } from '../support/temp.ts';
@@ -237,6 +238,35 @@ test('where git alone is stopped during a repair, no lock is left and nothing is
   expect(existsSync(repo.path('.git/index.lock'))).toBe(false);
   expect(repo.git('status', '--short')).toBe(' M state.txt');
 });
+
+test('wherever `git commit -a` is stopped among the hook’s uses of an index, no lock is left', async () => {
+  const check = { command: CHECK, fix: "perl -pi -e 's/^bad/ok/' state.txt", kind: 'format' };
+  const repo = repository({ '.agentrc': JSON.stringify({ checks: [check] }) });
+  const [bin, uses, lock] = [tempDir(), path.join(tempDir(), 'uses'), repo.path('.git/index.lock')];
+  // Just before Belay's own git runs, so that Belay has seen the file and its git has not.
+  const stopsCommit = `#!/bin/sh
+    if [ -n "$GIT_INDEX_FILE" ] && [ -n "$STOP_AT" ] && echo >> '${uses}' && [ $(wc -l < '${uses}') -ge $STOP_AT ]; then
+      kill $COMMIT 2>/dev/null && for try in $(seq 100); do [ -e '${lock}' ] && sleep 0.01; done
+    fi
+    exec '${findProgram('git')}' "$@"`;
+  writeFileSync(path.join(bin, 'git'), stopsCommit, { mode: 0o755 });
+  const belay = `'${process.execPath}' '${launcher}'`;
+  repo.script('.git/hooks/pre-commit', `#!/bin/sh\nPATH=${bin}:$PATH COMMIT=$PPID exec ${belay} fix --staged --apply`);
+
+  let stops = 0;
+  for (;;) {
+    writeFileSync(uses, '');
+    repo.write({ 'state.txt': state('bad', `mine ${stops}`) });
+    const { exitCode, all } = await repo.sh('exec git commit -qam work', { env: { STOP_AT: String(stops + 1) } });
+    expect(existsSync(lock), all).toBe(false);
+    expect(repo.read('state.txt')).toContain(`mine ${stops}`);
+    if (exitCode === 0) break;
+    expect(repo.git('status', '--short')).toBe(' M state.txt');
+    expect(all).toContain('Git has given up this commit');
+    stops += 1;
+  }
+  expect(stops).toBeGreaterThan(3);
+}, 180_000);
 
 test('a build folder made from unstaged work is never taken for fresh', async () => {
   const check = 'if [ state.txt -nt out/built ]; then cp state.txt out/built; fi; grep -q ^ok out/built';

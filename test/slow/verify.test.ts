@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, utimesSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createSession } from '../../src/index.ts';
@@ -33,6 +33,30 @@ test.for([
   });
   expect([ran, verified, hooked].map(findingsOf)).toEqual([expected, expected, expected]);
   expect(verified.outcome).toBe(ran.outcome);
+});
+
+test.for([
+  ['verify', 'whole'],
+  ['verify', 'split'],
+  ['fix --staged', 'whole'],
+  ['fix --staged', 'split'],
+])('`belay %s` does not write the user’s index, which is %s', async ([command, form]) => {
+  const project = makeProject(quick);
+  project.git('config', 'core.splitIndex', String(form === 'split'));
+  project.git('config', 'splitIndex.sharedIndexExpire', 'now');
+  change(project, { [SOURCE]: ['n * 2', 'n + n'] });
+  project.git('add', '-A');
+  // A file with a new date and the old content is what makes `git diff` save the index.
+  utimesSync(project.path(TESTS), 1e9, 1e9);
+  project.git('config', 'splitIndex.maxPercentChange', '0');
+  const indexFiles = () =>
+    readdirSync(project.path('.git'))
+      .filter((name) => name.includes('index'))
+      .map((name) => [name, readFileSync(project.path(`.git/${name}`), 'hex')]);
+  const before = indexFiles();
+
+  expect((await project.belay([...command.split(' '), ...unconfined])).exitCode).toBe(0);
+  expect(indexFiles()).toEqual(before);
 });
 
 describe('belay verify', () => {

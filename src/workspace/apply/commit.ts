@@ -2,7 +2,6 @@
 // lack, so the user's next commit cannot revert it. `git commit` on an index of its own would move HEAD first, so its
 // steps are taken one by one here, as `git gui` takes them.
 
-import { cpSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { ConflictError, messageOf, ServiceError, UsageError } from '../../core/errors.ts';
 import { listSome, printable } from '../../core/text.ts';
@@ -11,7 +10,15 @@ import { type Difference, differences, reversed } from '../git/entries.ts';
 import { line, SignalError, unlessRefused, userGit } from '../git/git.ts';
 import { assertNoStoppedOperation, type Head, isSamePlace, readHead } from '../git/head.ts';
 import { editTree } from '../git/history.ts';
-import { assertNoConflicts, type IndexUpdate, ownIndex, waitForIndex, writeIndex } from '../git/index-file.ts';
+import {
+  assertNoConflicts,
+  copyIndex,
+  gitOn,
+  type IndexUpdate,
+  ownIndex,
+  waitForIndex,
+  writeIndex,
+} from '../git/index-file.ts';
 import { toText } from '../git/names.ts';
 import { assertComplete, protectFromGc } from '../git/refs.ts';
 import { rawGit, withScratch } from '../git/store.ts';
@@ -77,13 +84,14 @@ function createCommit(project: Project, { head, tree, author }: Plan, message: s
   return withScratch(project, async (scratch) => {
     const git = userGit(project.root);
     const env = { ...author, GIT_INDEX_FILE: path.join(scratch, 'index') };
+    const onCopy = gitOn(project, env.GIT_INDEX_FILE);
     // A copy keeps the user's flags, and spares git reading every file.
-    if (existsSync(ownIndex(project))) cpSync(ownIndex(project), env.GIT_INDEX_FILE, { preserveTimestamps: true });
-    await git(['read-tree', '--reset', tree], { env });
-    await git(['update-index', '-q', '--refresh'], { env });
+    copyIndex(ownIndex(project), env.GIT_INDEX_FILE);
+    await onCopy(['read-tree', '--reset', tree]);
+    await onCopy(['update-index', '-q', '--refresh']);
     const runHook = await hookRunner(project.root, { env, signal });
     await runHook('pre-commit');
-    const hooked = await line(git(['write-tree'], { env }));
+    const hooked = await line(onCopy(['write-tree']));
     if (!(await differencesFrom(project, head, hooked)).length) {
       throw new ServiceError('The pre-commit hook left nothing to commit.');
     }

@@ -1,8 +1,8 @@
-// Writes to the user's index. Each is one step, which no signal to Belay's process group can cut short.
+// The user's index. A read never writes it. A write is one step, which no signal to Belay's process group can cut short.
 import { closeSync, cpSync, existsSync, ftruncateSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ConflictError, ServiceError, UsageError } from '../../core/errors.ts';
+import { ConflictError, codeOf, ServiceError, UsageError } from '../../core/errors.ts';
 import { printable } from '../../core/text.ts';
 import type { Project } from '../types.ts';
 import { type Difference, type Entry, indexEntries, indexInfo, isSame } from './entries.ts';
@@ -14,6 +14,9 @@ import { withScratch } from './store.ts';
 const LOCK_WAIT_MS = 2_000;
 
 const UPDATE_INDEX = 'git -c core.hooksPath=/dev/null -c core.fsmonitor=false update-index -z --index-info';
+
+/** Saving a split copy could expire the shared file that the user's own index needs. */
+const UNSPLIT = ['-c', 'core.splitIndex=false'];
 
 export interface IndexUpdate {
   file: string;
@@ -33,18 +36,45 @@ export function isOwnIndex(project: Project, file: string): boolean {
   return file === ownIndex(project);
 }
 
-function gitOn(project: Project, file: string): Git {
-  return (args, options) => userGit(project.root)(args, { ...options, env: { GIT_INDEX_FILE: file } });
-}
-
 function assertStillCommitting(file: string): void {
   if (file.endsWith('.lock') && !existsSync(file)) throw new ServiceError('Git has given up this commit.');
 }
 
-export async function readIndex(project: Project, file: string): Promise<Map<Name, Entry>> {
-  const entries = await indexEntries(gitOn(project, file));
+/** To read an index, or to work on a copy of one. */
+export function gitOn(project: Project, file: string): Git {
+  return async (args, options) => {
+    const output = await userGit(project.root)([...UNSPLIT, ...args], { ...options, env: { GIT_INDEX_FILE: file } });
+    // Git takes an index that has gone for an empty one.
+    assertStillCommitting(file);
+    return output;
+  };
+}
+
+/** A repository has no index until something is staged. */
+export function copyIndex(file: string, copy: string): void {
+  try {
+    cpSync(file, copy, { preserveTimestamps: true });
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
   assertStillCommitting(file);
-  return entries;
+}
+
+/**
+ * For `write-tree` and `diff`, which save the index that they read. A kill would leave its lock behind. And the index
+ * of `git commit -a` is itself a lock, which they would bring back after a stopped git has deleted it.
+ */
+export function gitOnCopy(project: Project, file: string): Git {
+  return (args, options) =>
+    withScratch(project, (scratch) => {
+      const copy = path.join(scratch, 'index');
+      copyIndex(file, copy);
+      return gitOn(project, copy)(args, options);
+    });
+}
+
+export function readIndex(project: Project, file: string): Promise<Map<Name, Entry>> {
+  return indexEntries(gitOn(project, file));
 }
 
 export async function waitForIndex(file: string): Promise<void> {
@@ -90,9 +120,9 @@ function updateIndex(project: Project, { file, edits }: IndexUpdate, next: strin
 function updateLockFile(project: Project, { file, edits }: IndexUpdate): Promise<void> {
   return withScratch(project, async (scratch) => {
     const copy = path.join(scratch, 'index');
+    copyIndex(file, copy);
     const descriptor = openSync(file, 'r+');
     try {
-      cpSync(file, copy, { preserveTimestamps: true });
       await updateIndex(project, { file: copy, edits }, []);
       const bytes = readFileSync(copy);
       writeFileSync(descriptor, bytes);

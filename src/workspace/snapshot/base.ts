@@ -2,6 +2,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { listSome, revealed } from '../../core/text.ts';
 import { headCommit, line, unlessRefused, userGit } from '../git/git.ts';
+import { gitOnCopy, ownIndex } from '../git/index-file.ts';
 import { records, toText } from '../git/names.ts';
 import type { Project, Snapshot, Workspace } from '../types.ts';
 import { rewrittenFiles, snapshotOfCommit } from './staged.ts';
@@ -75,9 +76,8 @@ export async function snapshotOfBase(
   const base = await snapshotOfCommit(project, commit, rewrittenFiles(project, workspace.secretFiles()));
   const modified = (await history.changes(base.commit, present.commit)).filter(({ status }) => status === 'modified');
   if (!commit || !modified.length) return base;
-  const differing = await records(
-    userGit(project.root)(['diff', '-z', '--numstat', '--no-renames', '--no-ext-diff', '--no-textconv', commit, '--']),
-  );
+  const diff = ['diff', '-z', '--numstat', '--no-renames', '--no-ext-diff', '--no-textconv', commit, '--'];
+  const differing = await records(gitOnCopy(project, ownIndex(project))(diff));
   const changed = new Set(differing.map((row) => toText(row.replace(/^\S+\t\S+\t/, ''))));
   const same = modified.filter(({ path }) => !changed.has(path));
   return same.length

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { ServiceError, UsageError } from '../../core/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { makePrivateDir } from '../../store/files.ts';
 import { changesOf } from '../git/changes.ts';
 import { addFiles, differences, isRegular, treeEntries } from '../git/entries.ts';
-import { ExitError, type Git, headCommit, line, userGit } from '../git/git.ts';
+import { ExitError, headCommit, line, userGit } from '../git/git.ts';
 import { editTree } from '../git/history.ts';
+import { committingIndex, gitOn, gitOnCopy } from '../git/index-file.ts';
 import { joinRecords, type Name, records, toName } from '../git/names.ts';
 import { commitTree, ensureStore, rawGit, withScratch, writeTree } from '../git/store.ts';
 import { commonDir } from '../project.ts';
@@ -30,26 +31,9 @@ const REWRITTEN = [
   'filter=lfs',
 ].map((attributes) => `:(exclude,attr:${attributes})`);
 
-/** `git commit -a` and `git commit FILE` each hand their hooks an index of their own. */
-function indexFile({ root, gitDir }: Project): string {
-  return path.resolve(root, process.env.GIT_INDEX_FILE || path.join(gitDir, 'index'));
-}
-
-/** Git on the index that is being committed. No other child of Belay's is told of it. */
-export function committingGit(project: Project): Git {
-  const git = userGit(project.root);
-  const index = indexFile(project);
-  return async (args, options) => {
-    // Git would write the file anew, and so leave a lock that stops every later command.
-    if (index.endsWith('.lock') && !existsSync(index))
-      throw new ServiceError('Git has given up this commit. Nothing was changed.');
-    return git(args, { ...options, env: { GIT_INDEX_FILE: index } });
-  };
-}
-
 /** Whether this is `git commit FILE`, whose index is thrown away afterwards. */
 export function isPartialCommit(project: Project): boolean {
-  return !/^index(\.lock)?$/.test(path.basename(indexFile(project)));
+  return !/^index(\.lock)?$/.test(path.basename(committingIndex(project)));
 }
 
 /** Whether a hook manager may have hidden unstaged work, which it could not put back over a fix. */
@@ -60,8 +44,7 @@ export function isWorkSetAside(project: Project): boolean {
 
 async function stagedTree(project: Project): Promise<string> {
   try {
-    // It holds the index's lock for a moment, and must not be killed with it.
-    return await line(committingGit(project)(['write-tree', '--missing-ok'], { detached: true }));
+    return await writeTree(gitOnCopy(project, committingIndex(project)));
   } catch (error) {
     if (!(error instanceof ExitError && error.stderr.includes('unmerged'))) throw error;
     throw new UsageError('Some files have unresolved conflicts. Resolve them and `git add` them first.');
@@ -100,7 +83,7 @@ export async function asCheckedOut(project: Project, tree: string, rewritten: Na
 
 /** The files that git has cleaned, but for the secret ones. */
 export async function rewrittenFiles(project: Project, secretFiles: Promise<string[]>): Promise<Name[]> {
-  const listing = records(committingGit(project)(['ls-files', '-z', '--', ...REWRITTEN]));
+  const listing = records(gitOn(project, committingIndex(project))(['ls-files', '-z', '--', ...REWRITTEN]));
   const [listed, secrets] = await Promise.all([listing, secretFiles]);
   const secret = new Set(secrets.map(toName));
   return listed.filter((name) => !secret.has(name));
