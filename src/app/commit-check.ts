@@ -67,7 +67,7 @@ export async function checkCommit(
     const checks = await chooseChecks(settings.checks, files);
     // The sandbox starts while the judge loads and reads the change. If that fails, the first check says so.
     const paths = changes.map(({ path }) => path);
-    if (await anyHasToRun(checks, { tree: staged.tree, paths, files }, checker.cache))
+    if (await anyHasToRun(checks, { history: workspace.history, tree: staged.tree, paths, files }, checker.cache))
       workspace.checkerTree().catch(() => {});
     const { verify } = await import('../proof/verify.ts');
     const policy: ProofPolicy = {

@@ -1,6 +1,6 @@
 // A commit of nothing but prose is common, and must not wait for the judge to load and find nothing to do.
 import type { Environment } from '../agent/environment.ts';
-import { bearingOn } from '../checks/bearing.ts';
+import { bearingIn } from '../checks/bearing.ts';
 import { chooseChecks } from '../checks/choose.ts';
 import { isProse } from '../checks/coverage/source-files.ts';
 import { filesOf } from '../checks/project-files.ts';
@@ -17,8 +17,9 @@ export async function isUncheckedProse(
   if (!paths.length || !paths.every(isProse)) return false;
   // Only the finding of checks looks at ignored folders.
   const provided = async () => (settings.checks ? [] : providedIn(project, await scanCheckout(project, () => false)));
-  const files = await filesOf({ history: await openHistory(project), provided }, tree);
+  const history = await openHistory(project);
+  const files = await filesOf({ history, provided }, tree);
   const checks = await chooseChecks(settings.checks, files);
-  const borne = await Promise.all(checks.map((check) => bearingOn(check, paths, files)));
+  const borne = await Promise.all(checks.map(bearingIn({ history, tree, files, paths })));
   return checks.length > 0 && !borne.flat().length;
 }

@@ -1,4 +1,4 @@
-import { bearingOn } from './bearing.ts';
+import { bearingIn, type ChangedTree } from './bearing.ts';
 import type { CheckCache } from './cache.ts';
 import { canRunRelated } from './run-check.ts';
 import { WAIT_SECONDS } from './step-checks.ts';
@@ -32,13 +32,11 @@ export async function quickForm(
 }
 
 /** Whether a commit will have to wait for a check: one that bears on it, is quick, and has no result on its tree yet. */
-export async function anyHasToRun(
-  checks: Check[],
-  { tree, paths, files }: { tree: string; paths: string[]; files: ProjectFiles },
-  record: CheckCache,
-): Promise<boolean> {
+export async function anyHasToRun(checks: Check[], change: ChangedTree, record: CheckCache): Promise<boolean> {
+  const { tree, files } = change;
+  const bearingOn = bearingIn(change);
   for (const check of checks) {
-    const borne = await bearingOn(check, paths, files);
+    const borne = await bearingOn(check);
     const form = borne.length > 0 && (await quickForm(check, borne, files, record));
     if (form && !(await record.failuresOn(tree, form))) return true;
   }

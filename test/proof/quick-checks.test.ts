@@ -2,12 +2,14 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkCommit } from '../../src/app/commit-check.ts';
-import { bearingOn } from '../../src/checks/bearing.ts';
+import { bearingIn } from '../../src/checks/bearing.ts';
 import { quickForm } from '../../src/checks/commit-checks.ts';
+import { CODE } from '../../src/checks/detect/ecosystem.ts';
 import { failsAlike } from '../../src/proof/results/waivers.ts';
 import { Secrets } from '../../src/secrets/secrets.ts';
 import { DiskCache } from '../../src/store/disk-cache.ts';
 import { loadSettings } from '../../src/store/settings/load.ts';
+import { openHistory } from '../../src/workspace/git/history.ts';
 import { openProject } from '../../src/workspace/project.ts';
 import { readStaged } from '../../src/workspace/snapshot/staged.ts';
 import { inMemory } from '../support/checks.ts';
@@ -17,14 +19,35 @@ import { tempDir } from '../support/temp.ts';
 const files = inMemory({ 'package.json': { scripts: { test: 'vitest run', spell: 'cspell .' } } });
 const checkOf = (command, more) => ({ command, cwd: '', kind: 'other', origin: 'configured', ...more });
 
+async function bearingAfter(entries, paths) {
+  const repo = makeProject(entries);
+  const history = await openHistory(await openProject(repo.root));
+  return bearingIn({ history, tree: repo.git('rev-parse', 'HEAD^{tree}'), files, paths });
+}
+
 test('prose bears on no test, but on a check of unknown nature, and as a test’s data', async () => {
-  const borne = (check) => bearingOn(check, ['README.md', 'test/data.md', 'a.js'], files);
+  const borne = await bearingAfter({ 'a.js': '' }, ['README.md', 'test/data.md', 'a.js']);
   for (const command of ['npm test', 'python -m pytest', 'go test ./...']) {
     expect(await borne(checkOf(command))).toEqual(['test/data.md', 'a.js']);
   }
   expect(await borne(checkOf('npm run spell'))).toHaveLength(3);
   expect(await borne(checkOf('npm test', { files: ['*.py'] }))).toEqual([]);
   expect(await borne(checkOf('npm test', { when: 'gate' }))).toEqual([]);
+});
+
+test.for([
+  ['README.md', { 'a.js': '// See README.md for more.' }, false],
+  ['README.md', { 'setup.py': "open('README.md')" }, false],
+  ['README.md', { 'test/readme.test.js': "readFileSync('README.md')" }, true],
+  ['README.md', { 'src/lib.rs': '#![doc = include_str!("../README.md")]' }, true],
+  ['docs/guide.md', { 'tests/test_docs.py': 'Path("docs").glob("*.md")' }, true],
+  ['src/prompts/system.md', { 'a.js': '' }, true],
+])('a commit of %s beside %j runs the tests: %s', async ([file, entries, isTested]) => {
+  const borne = await bearingAfter(entries, [file]);
+  const usual = (kind) => checkOf('check', { kind, files: [...CODE] });
+  for (const check of [checkOf('npm test'), usual('test')]) expect(await borne(check)).toEqual(isTested ? [file] : []);
+  for (const check of [usual('types'), checkOf('npm test', { files: ['*.js'] })])
+    expect(await borne(check)).toEqual([]);
 });
 
 test('a slow check is narrowed to related tests or left out, unless the user insists', async () => {

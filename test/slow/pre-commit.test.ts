@@ -176,6 +176,24 @@ test('a test that fails on HEAD warns; one that the commit breaks is mended; Mar
   expect(JSON.stringify(model.requests)).toContain('so leave them: doubles');
 });
 
+test('a commit of a README is stopped if it breaks the test that reads it', async () => {
+  const repo = repository({
+    '.agentrc': '{}',
+    'package.json': '{"type": "module", "scripts": {"test": "node --test"}}',
+    'README.md': 'Run npm ci.\n',
+    'test/readme.test.js': `import assert from 'node:assert';
+      import { readFileSync } from 'node:fs';
+      import test from 'node:test';
+      test('says how to install', () => assert.match(readFileSync('README.md', 'utf8'), /npm ci/));`,
+  });
+  await repo.install();
+  repo.stage({ 'README.md': 'Just run it.\n' });
+  expect((await repo.sh('git commit -qm docs')).all).toContain('broken: says how to install');
+  expect(repo.commits()).toBe(1);
+  repo.stage({ 'README.md': 'First, run npm ci.\n' });
+  expect((await repo.sh('git commit -qm docs')).all).toContain('The staged tree passes');
+});
+
 test('a tree that passed is believed until its checks or its dependencies change', async () => {
   const repo = repository({ '.gitignore': 'node_modules\n', 'node_modules/.package-lock.json': '{}' });
   repo.stage({ 'state.txt': state('ok then') });

@@ -1,7 +1,7 @@
 // Somebody is waiting for a commit, so its checks are narrowed, run once, and taken from memory where that is safe.
 
 import { isNotInstalled } from '../../checks/baseline.ts';
-import { bearingOn } from '../../checks/bearing.ts';
+import { bearingIn } from '../../checks/bearing.ts';
 import { isStatic } from '../../checks/choose.ts';
 import { isInsistedOn, LONGEST_SECONDS, quickForm } from '../../checks/commit-checks.ts';
 import { type Comparison, causedIn, compare, loadsNoTest } from '../../checks/compare.ts';
@@ -16,6 +16,7 @@ export async function runQuickChecks(candidate: Candidate): Promise<Pick<Evidenc
   const { cache } = baseline.checker;
   const files = await filesOf(workspace, final.tree);
   const paths = changes.map(({ path }) => path);
+  const bearingOn = bearingIn({ history: workspace.history, tree: final.tree, files, paths });
 
   async function resultWithinTime(check: Check, borne: string[]): Promise<CheckResult | undefined> {
     const form = await quickForm(check, borne, files, cache);
@@ -31,7 +32,7 @@ export async function runQuickChecks(candidate: Candidate): Promise<Pick<Evidenc
   const results: CheckResult[] = [];
   const skipped: Evidence['skipped'] = [];
   for (const found of policy.checks) {
-    const borne = candidate.whySpared(found) ? [] : await bearingOn(found, paths, files);
+    const borne = candidate.whySpared(found) ? [] : await bearingOn(found);
     if (!borne.length) continue;
     let [check = found] = cache.candidatesFor(found);
     let result = await resultWithinTime(check, borne);
