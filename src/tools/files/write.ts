@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { listSome, oneLine } from '../../core/text.ts';
 import { languageOf } from '../../syntax/languages.ts';
 import { defineTool, Refusal } from '../tool.ts';
 import { hashOf, textOf } from './file-text.ts';
@@ -33,9 +34,19 @@ export const writeTool = defineTool({
 
     if (before.length && hasStrayNumbers(before.toString(), content, 1)) throw new Refusal(STRAY_NUMBERS);
 
-    const merging = merge && before.length > 0 && (await import('./merge-code.ts'));
-    const after = inStyleOf(before, merging ? await merging.mergeCode(path, textOf(before), content) : content);
-    if (existing?.before.equals(after)) throw new Refusal(`Nothing changed: ${path} already holds exactly that.`);
-    return save({ path, stored, before, after, did: `${existing ? 'Rewrote' : 'Created'} ${path}` }, context);
+    const merging = merge && before.length > 0 && (await import('./merge/merge.ts'));
+    const { text, leftOut } = merging
+      ? await merging.mergeCode(path, textOf(before), content)
+      : { text: content, leftOut: [] };
+    const after = inStyleOf(before, text);
+    const lines = listSome(leftOut.map((code) => `\`${oneLine(code, 60)}\``));
+    const note = lines && ` Left out, since nothing in the file needs it: ${lines}.`;
+    if (existing?.before.equals(after))
+      throw new Refusal(`Nothing changed: ${path} already holds exactly that.${note}`);
+    const saved = await save(
+      { path, stored, before, after, did: `${existing ? 'Rewrote' : 'Created'} ${path}` },
+      context,
+    );
+    return { ...saved, output: saved.output + note };
   },
 });
