@@ -194,6 +194,20 @@ test('a commit of a README is stopped if it breaks the test that reads it', asyn
   expect((await repo.sh('git commit -qm docs')).all).toContain('The staged tree passes');
 });
 
+test.for([
+  ['.venv', 'pyvenv.cfg'],
+  ['web/node_modules', '.package-lock.json'],
+])('checks get an installed %s that git neither tracks nor ignores', async ([folder, marker]) => {
+  const repo = repository({ '.agentrc': JSON.stringify({ checks: [`sh ${folder}/runner`] }) });
+  repo.write({ [`${folder}/${marker}`]: '', [`${folder}/runner`]: CHECK });
+  await repo.install();
+  repo.stage({ 'state.txt': state('bad') });
+  expect((await repo.sh('git commit -qm work')).exitCode).toBe(1);
+  repo.stage({ 'state.txt': state('ok again') });
+  expect(JSON.parse((await repo.belay(['verify', '--json'])).stdout).files).toEqual(['state.txt']);
+  expect((await repo.sh('git commit -qm work')).all).toContain('has already passed');
+});
+
 test('a tree that passed is believed until its checks or its dependencies change', async () => {
   const repo = repository({ '.gitignore': 'node_modules\n', 'node_modules/.package-lock.json': '{}' });
   repo.stage({ 'state.txt': state('ok then') });

@@ -6,7 +6,7 @@ import { isStorable, look } from '../disk.ts';
 import { BYTECODE_FOLDER, DEPENDENCY_FOLDERS } from '../generated.ts';
 import { type Entry, SUBMODULE } from '../git/entries.ts';
 import { type Git, line, unlessRefused, userGit } from '../git/git.ts';
-import { coveredBy, type Name, onDisk, records, toName, toText, withoutSlash } from '../git/names.ts';
+import { coveredBy, type Name, onDisk, parentsOf, records, toName, toText, withoutSlash } from '../git/names.ts';
 import { rawGit } from '../git/store.ts';
 import { HUGE_FILE_BYTES, isOverLimit, largestCopied, UNTRACKED_LIMIT } from '../limits.ts';
 import { commonDir, folderTooLarge } from '../project.ts';
@@ -38,6 +38,9 @@ export interface CheckoutScan {
 }
 
 const PLAIN_FOLDER_EXCLUDES = [...DEPENDENCY_FOLDERS, BYTECODE_FOLDER].map((folder) => `${folder}/`);
+
+/** The folder of a file that only an installer writes. */
+const INSTALLED = /^.*\/(?=pyvenv\.cfg$)|^(.*?\/)??node_modules\/(?=\.(package-lock\.json|modules\.yaml|yarn-|bin\/))/;
 
 /** The ignore rules that apply beside the .gitignore files, weakest first. */
 export async function outerExcludes(project: Project): Promise<Name[]> {
@@ -143,19 +146,33 @@ function withoutMereHolders(ignored: Name[]): Name[] {
   return ignored.sort().filter((name, at) => !(name.endsWith('/') && ignored[at + 1]?.startsWith(name)));
 }
 
+/** Installed dependencies count as ignored even where no rule says so. Without them, the staged files could not be tested. */
+function installedFolders(untracked: Name[], tracked: Name[]): Name[] {
+  const folders = new Set(untracked.flatMap((name) => INSTALLED.exec(name)?.[0] ?? []));
+  const outermost = [...folders].filter(
+    (folder) => !parentsOf(withoutSlash(folder)).some((above) => folders.has(`${above}/`)),
+  );
+  return outermost.filter((folder) => !tracked.some((name) => name.startsWith(folder)));
+}
+
 export async function scanCheckout(project: Project, isSecretFile: IsSecretFile): Promise<CheckoutScan> {
   const { root, isGit } = project;
   const git = isGit ? userGit(root) : rawGit(project, { workTree: root });
   const excludes = isGit ? [] : PLAIN_FOLDER_EXCLUDES.map((pattern) => `--exclude=${pattern}`);
   const listOthers = ['ls-files', '-z', '--others', '--exclude-standard', ...excludes];
-  const [index, others, listed] = await Promise.all([
+  const [index, unlisted, listed] = await Promise.all([
     scanIndex(git, root),
     records(git(listOthers)),
     records(git([...listOthers, '--ignored', '--directory'])),
   ]);
+  const installed = installedFolders(unlisted, index.tracked);
+  const isOutside = (name: Name) => !installed.some((folder) => name.startsWith(folder));
+  const others = unlisted.filter(isOutside);
   const { untracked, secrets, unmanaged } = scanUntracked(project, others, isSecretFile);
 
-  const ignored = withoutMereHolders(listed).filter((name) => path.basename(name) !== BYTECODE_FOLDER);
+  const ignored = [...withoutMereHolders(listed).filter(isOutside), ...installed].filter(
+    (name) => path.basename(name) !== BYTECODE_FOLDER,
+  );
   const loose = ignored.filter((name) => !name.endsWith('/'));
   const dataFolders = findDataFolders(
     root,
