@@ -9,6 +9,8 @@ export interface Binding {
   module: string;
   /** What the module calls it. Empty for the module itself. */
   original: string;
+  /** It is there for the type checker alone. */
+  isType?: boolean;
   /** Set where a neighbour can be written beside it. Those with the same value may be neighbours. */
   list?: string;
 }
@@ -73,12 +75,17 @@ export function bindingsIn(statement: Node): Binding[] {
   const isPython = (ancestorsOf(statement).at(-1) ?? statement).type === 'module';
   if (/^(if|try)_statement$/.test(type)) {
     const guarded = statement.descendantsOfType(['import_statement', 'import_from_statement']);
-    return guarded.flatMap(inPython).map((binding) => ({ ...binding, list: undefined }));
+    return guarded
+      .flatMap(inPython)
+      .map((binding) => ({ ...binding, list: undefined, isType: text.startsWith('if TYPE_CHECKING') }));
   }
   if (isPython) return inPython(statement);
   if (type === 'use_declaration') return inRust(fieldOf(statement, 'argument') ?? statement);
   if (statement.descendantsOfType('import_spec').length) return inGo(statement);
   if (/^(import|extern_crate)_declaration$/.test(type))
     return [ofPath(statement, text.replace(/^(import( static)?|extern crate) |;$/g, ''))];
-  return inJavaScript(statement);
+  return inJavaScript(statement).map((each) => ({
+    ...each,
+    isType: /^import type /.test(text) || /^type /.test(each.node.text),
+  }));
 }

@@ -1,5 +1,5 @@
 // A file, a class or a block as a row of members, each with what it defines, in one shape for every language.
-import { COMMENTS, fieldOf, partsOf, squeezed } from './nodes.ts';
+import { ancestorsOf, COMMENTS, fieldOf, partsOf, squeezed } from './nodes.ts';
 import { declaredNames } from './outline.ts';
 import type { Node } from './parse.ts';
 
@@ -50,6 +50,9 @@ function unwrapped(node: Node): Node {
   return inner ? unwrapped(inner) : node;
 }
 
+/** A function of TypeScript's that has no body. */
+export const isSignature = ({ node }: Member) => unwrapped(node).type.endsWith('_signature');
+
 function importsOrExports(statement: Node, node: Node): 'import' | 'export' | undefined {
   if (statement.type === 'export_statement')
     return node.type === 'export_clause' || fieldOf(statement, 'source') ? 'export' : undefined;
@@ -88,7 +91,9 @@ function variantOf(node: Node, marks: Node[]): string {
   const receiver = partsOf(fieldOf(node, 'receiver'))[0];
   if (receiver) return bareType(fieldOf(receiver, 'type'));
   if (/^(method|constructor)_declaration$/.test(node.type))
-    return squeezed(`(${parameters.map(({ text }) => text.replace(/\bfinal\b|@\w+|\w+$/g, ''))})`);
+    return squeezed(
+      `(${parameters.map(({ text }) => text.replace('...', '[]').replace(/\bfinal\b|@\w+|\w+\.|<.*>|\w+$/gs, ''))})`,
+    );
   return /\.(setter|deleter)\b/.exec(head)?.[1] ?? node.children.find(({ type }) => /^[gs]et$/.test(type))?.type ?? '';
 }
 
@@ -110,6 +115,8 @@ function identify(statement: Node, marks: Node[], spec: Node | undefined): Ident
   if (node.type === 'call_expression' && !isDefault) return identifyCall(node) ?? asItIs('loose');
   if (/^(shorthand_property_identifier|spread_element)$/.test(node.type))
     return { kind: 'value', name: node.text, key: node.text };
+  if (/^(static_initializer|class_static_block)$/.test(node.type))
+    return { kind: 'function', name: 'static', key: 'static {}' };
   if (node.type === 'impl_item') {
     const [name, trait] = [bareType(fieldOf(node, 'type')), fieldOf(node, 'trait')?.text ?? ''];
     return {
@@ -151,7 +158,7 @@ function commentsAbove(start: number, root: Node, source: string): number {
   const last = source.slice(0, lineStart).trimEnd().length - 1;
   if (last < 0 || source.slice(lineStart, start).trim() || /\n\s*\n/.test(source.slice(last, lineStart))) return start;
   const token = root.descendantForIndex(last);
-  const comment = [token, token?.parent].find((each) => each && COMMENTS.includes(each.type));
+  const comment = token && [token, ...ancestorsOf(token)].find(({ type }) => COMMENTS.includes(type));
   if (!comment || /^(#!|\/\/!)/.test(comment.text)) return start;
   const before = source.slice(source.lastIndexOf('\n', comment.startIndex - 1) + 1, comment.startIndex);
   return comment.startIndex && before.trim() ? start : commentsAbove(comment.startIndex, root, source);

@@ -202,6 +202,7 @@ describe('edit', () => {
       );
       expect(await write('a', `${numbered(60, 'new')}${comment}\n`), comment).toContain('would replace the code');
     }
+    expect(await write('a', `${numbered(48)}# ... existing code ...\n`)).toContain('would replace the code');
     expect(await bytes('a')).toBe(numbered(50));
     const honest = ['// Leave the original list unchanged.', '...rest,', '...existing', '# Calls f(...rest) for each'];
     expect(await edit('a', numbered(50), honest.join('\n'))).toMatch(/^Edited/);

@@ -51,6 +51,16 @@ test.each([
   ],
   ['rs', 'struct A;|impl A {|    fn a() {}|    #[cfg(unix)]|    fn b() { one(); }|}', 'fn b() { six(); }'],
   ['java', 'class A {|  A() {}|  void f(int n) { one(); }|  void f(String s) {}|}', 'void f(int n) { six(); }'],
+  ['java', 'class A {|  static { one(); }|}', 'class A {|  static { six(); }|}'],
+  ['py', 'class A:|    class Meta:|        n = one|        m = 2', 'class Meta:|    n = six'],
+  ['go', 'package p|// S is one.|//go:embed a|var S string', '// S is six.|var S string'],
+  [
+    'go',
+    'package p|import (|	"fmt"|	"one"|)|func f() { one.A() }',
+    'import (|	"fmt"|	"six"|)|func f() { six.A() }',
+  ],
+  ['rs', '/// one|///|/// Why.|fn a() {}', '/// six|///|/// Why.|fn a() {}'],
+  ['ts', 'export function a(n: one): void;', 'export function a(n: six): void;'],
   ['txt', 'one|two', 'six|two'],
 ])('changes only what is named in the %s file %s', async (extension, file, code) => {
   expect(await merged(extension, file, code)).toBe(text(file.replaceAll('one', 'six')));
@@ -139,6 +149,31 @@ test.each([
     'int n;|void f(final int n) {}',
     'class A {|  int n;||  void f(final int n) {}|}',
   ],
+  [
+    'java',
+    'class A {|  void f(List<T> l, int[] n) {}|}',
+    'void f(java.util.List<T> l, int... n) {}',
+    'class A {|  void f(java.util.List<T> l, int... n) {}|}',
+  ],
+  ['py', 'class A:|    n = 1', 'class A:|    m = 2|def f(): pass', 'class A:|    n = 1|    m = 2|||def f(): pass'],
+  [
+    'py',
+    'class A:|    a: int|    c: int = 0',
+    'class A:|    a: int|    b: int|    c: int = 0',
+    'class A:|    a: int|    b: int|    c: int = 0',
+  ],
+  [
+    'go',
+    'package p|const (|	A = iota|	B|)',
+    'const (|	A = iota|	X|	B|)',
+    'package p|const (|	A = iota|	X|	B|)',
+  ],
+  [
+    'ts',
+    'function a(n: 1): 1;|function a(n) {}',
+    'function a(n: 2): 2;',
+    'function a(n: 1): 1;||function a(n: 2): 2;|function a(n) {}',
+  ],
 ])('adds to the %s file %s', async (extension, file, code, expected) => {
   expect(await merged(extension, file, code)).toBe(text(expected));
 });
@@ -161,8 +196,15 @@ test.each([
   ['rs', 'use m::A;', 'use m::{A, B};', 'use m::{A, B};'],
   ['rs', 'use m::{self, A};', 'use m::{A, B};', 'use m::{self, A, B};'],
   ['java', 'package p;|import m.A;|class C {}', 'import m.B;', 'package p;|import m.A;|import m.B;|class C {}'],
+  ['ts', "import type { A } from 'm';", "import { A } from 'm';", "import { A } from 'm';"],
 ])('joins an import with the %s file %s', async (extension, file, code, expected) => {
   expect(await merged(extension, file, code)).toBe(text(expected));
+});
+
+test('takes a long function that is split in two', async () => {
+  const steps = Array.from({ length: 30 }, (_, n) => `|  step${n}();`).join('');
+  const split = `function b() {${steps}|}||function a() { b(); }`;
+  expect(await merged('js', `function a() {${steps}|}`, split)).toBe(text(split));
 });
 
 test('says which lines it has left out', async () => {
@@ -185,6 +227,10 @@ test.each([
   ['lacks b', 'ts', 'type A = { a: 1; b: 2 };', 'type A = { a: 3 };'],
   ['leaves out most of a', 'js', `function a() {${'|one();'.repeat(30)}}`, a],
   ['has a twice', 'py', `${account}|${account.replace('A', 'B')}`, 'def a(self):|    six()'],
+  ['another m', 'py', 'from m import m', 'import m'],
+  ['lacks A', 'ts', 'enum E { A, B = 2 }', 'enum E { B = 3 }'],
+  ['sets w, h together', 'py', 'w, h = 1, 2', 'w = 5'],
+  ['unclear where b belongs', 'rs', 'impl T for A {|    fn a(&self) {}|}', 'fn a(&self) {}|fn b(&self) {}'],
   ['another a', 'py', 'from m import a, b', 'from n import a'],
   ['unclear where f belongs', 'py', 'class A: n = 1|class B: n = 1', 'def f(self): pass'],
   ['default export already', 'js', `export default ${a}`, `export default ${b}`],

@@ -17,6 +17,7 @@ const LONGEST_COMMENT = 200;
 const REMARK = /(?:(?:^|[\s{])(?:\/\/+|\/\*+|#+|<!--)|^(?:\* |-- |;+|%+|[[(]?(?=\.\.\. |…)))\s*(.*?)[\s*/}>)\]-]*$/;
 
 const ELLIPSIS = /^[[(]?(?:\.\.\.|…)|(?:\.\.\.|…)$/;
+const UNMISTAKABLE = /(\.\.\.|…)\W*(the )?(existing|rest of)\b|\b(existing|rest of the) code\b/i;
 const THE_REST = /\b(?:rest|remaining|existing|previous|other|unchanged|same|omitted)\b/i;
 const WITHOUT_ELLIPSIS = [
   /^(?:the |all )?(?:rest|remainder|remaining|everything else|other)\b.*\b(?:unchanged|same|as before|as is|omitted|goes here)\W*$/i,
@@ -35,8 +36,9 @@ function elisionIn(before: string, after: string): string | undefined {
   const [oldLines, newLines] = [trimmed(before), trimmed(after)];
   const [had, has] = [new Set(oldLines), new Set(newLines)];
   const lost = Math.max(oldLines.length - newLines.length, oldLines.filter((line) => !has.has(line)).length);
-  if (lost < FEWEST_ELIDED) return undefined;
-  return newLines.find((line) => !had.has(line) && line.length <= LONGEST_COMMENT && standsForCode(line));
+  if (lost <= 0) return undefined;
+  const isElision = (line: string) => standsForCode(line) && (lost >= FEWEST_ELIDED || UNMISTAKABLE.test(line));
+  return newLines.find((line) => !had.has(line) && line.length <= LONGEST_COMMENT && isElision(line));
 }
 
 export const AROUND_SECRETS =

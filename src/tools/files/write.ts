@@ -40,7 +40,7 @@ export const writeTool = defineTool({
       : { text: content, leftOut: [] };
     const after = inStyleOf(before, text);
     const lines = listSome(leftOut.map((code) => `\`${oneLine(code, 60)}\``));
-    const note = lines && ` Left out, since nothing in the file needs it: ${lines}.`;
+    const note = lines && ` These loose lines were left out: ${lines}. If they belong in the file, use the shell.`;
     if (existing?.before.equals(after))
       throw new Refusal(`Nothing changed: ${path} already holds exactly that.${note}`);
     const saved = await save(

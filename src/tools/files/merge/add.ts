@@ -1,7 +1,7 @@
 // Where new members go in a scope, so that each comes after what it needs and before what needs it.
-import { type Member, namesUsedBy, textOf } from '../../../syntax/members.ts';
+import { isSignature, type Member, namesUsedBy, textOf } from '../../../syntax/members.ts';
 import type { Node } from '../../../syntax/parse.ts';
-import { endOfLine, indentAt, insertion, moved, type Splice } from './splice.ts';
+import { endOfLine, indentAt, insertion, moved, refusal, type Splice } from './splice.ts';
 
 /** The members of a file, a class or an object, and what has been given for them. */
 export interface Scope {
@@ -25,8 +25,9 @@ export function isClassBody({ type, parent }: Node): boolean {
 /** For each new member, how many old ones come before it. */
 function slotsIn({ node, members, versions, added }: Scope): Map<Member, number> {
   const after = (holds: (member: Member) => boolean) => members.findLastIndex(holds) + 1;
-  const firstDefinition = members.findIndex(({ kind }) => kind !== 'prologue' && kind !== 'import');
-  const top = firstDefinition < 0 ? members.length : firstDefinition;
+  const upTo = (holds: (member: Member) => boolean) =>
+    members.some(holds) ? members.findIndex(holds) : members.length;
+  const top = upTo(({ kind }) => kind !== 'prologue' && kind !== 'import');
   const users = members.map((member, slot) => ({ slot, uses: namesUsedBy((versions.get(member) ?? member).node) }));
   const slots = new Map<Member, number>();
 
@@ -36,13 +37,18 @@ function slotsIn({ node, members, versions, added }: Scope): Map<Member, number>
     if (node.type === 'object') return members.length;
     const isValue = member.kind !== 'function';
     const needed = isValue ? after(({ name }) => uses.has(name)) : 0;
+    // The order of fields and of overloads matters, so the given one is kept.
+    const isGivenLater = (old: Member) => (versions.get(old)?.at.core ?? 0) > member.at.core;
+    const latest = upTo(
+      (old) => (isValue && isGivenLater(old)) || (old.name === member.name && isSignature(member) && !isSignature(old)),
+    );
     if (isClassBody(node)) {
-      const firstMethod = members.findIndex(({ kind }) => kind === 'function');
-      return member.kind === 'value' && firstMethod >= 0 ? Math.max(firstMethod, needed) : members.length;
+      const firstMethod = upTo(({ kind }) => kind === 'function' && member.kind === 'value');
+      return Math.max(needed, Math.min(latest, firstMethod));
     }
     const firstUser = Math.min(...users.flatMap((user) => (user.uses.has(member.name) ? user.slot : [])));
     const last = after((each) => each.name !== '' && (isClosing(member) || !isClosing(each))) || top;
-    return Math.max(top, needed, Math.min(firstUser, last));
+    return Math.max(top, needed, Math.min(latest, firstUser, last));
   }
 
   for (const member of added.toReversed()) {
@@ -73,6 +79,22 @@ function gapBetween(one: Member, other: Member, { type }: Node): string {
   if (type === 'object' || (one.kind === other.kind && isShort(one) && isShort(other))) return '\n';
   const isPythonDefinition = ({ node }: Member) => type === 'module' && node.type.endsWith('_definition');
   return [one, other].some(isPythonDefinition) ? '\n\n\n' : '\n\n';
+}
+
+/** For a member that was given in one declaration with old ones. Its place there may be its value, as with `iota`. */
+export function additionToGroup({ members, versions }: Scope, fresh: Member): Splice | undefined {
+  const known = members.filter((old) => fresh.group && versions.get(old)?.group?.id === fresh.group.id);
+  if (!known.length) return undefined;
+  const group = known[0]?.group;
+  const next = known.find((old) => (versions.get(old)?.at.core ?? 0) > fresh.at.core);
+  const beside = next ?? members.findLast((old) => old.group?.id === group?.id);
+  if (!group || !beside?.group) throw refusal(`declare ${fresh.name} apart from ${known[0]?.name}.`);
+  const { source, at, node } = beside;
+  const indent = indentAt(source, at.marks);
+  const text = moved(fresh, fresh.at.comments, fresh.at.end, indent);
+  const isGo = node.type.endsWith('_spec');
+  const gap = isGo ? `\n${indent}` : ', ';
+  return next ? insertion(at.comments, text + gap) : insertion(isGo ? endOfLine(source, at.end) : at.end, gap + text);
 }
 
 export function additionsTo(scope: Scope): Splice[] {

@@ -1,12 +1,12 @@
 // Finds the old version of each given definition, scope by scope.
 import { groupBy } from '../../../core/collections.ts';
-import { type Member, membersIn, namesUsedBy, textOf } from '../../../syntax/members.ts';
+import { isSignature, type Member, membersIn, namesUsedBy, textOf } from '../../../syntax/members.ts';
 import { fieldOf, partsOf, squeezed } from '../../../syntax/nodes.ts';
 import type { Node } from '../../../syntax/parse.ts';
-import { additionsTo, isClassBody, type Scope } from './add.ts';
+import { additionsTo, additionToGroup, isClassBody, type Scope } from './add.ts';
 import { examplesIn } from './examples.ts';
 import { newBody, newCore, newFront, newHead } from './replace.ts';
-import { indentAt, insertion, moved, refusal, type Splice, spliced, wordsOf } from './splice.ts';
+import { indentAt, refusal, type Splice, spliced, wordsOf } from './splice.ts';
 
 const SCOPES = [
   'class_body',
@@ -54,6 +54,13 @@ function only<T>(found: T[], { name }: Member, remedy: string): T | undefined {
   return found[0];
 }
 
+/** A declaration file's function is told from its overloads by its whole text. With none, its name is enough. */
+function soleSignature(all: Found[], fresh: Member, given: Member[]): Found | undefined {
+  const isAlone = (members: Member[]) => members.filter(({ name }) => name === fresh.name).length === 1;
+  if (!isSignature(fresh) || !isAlone(given) || !isAlone(all.map(({ member }) => member))) return undefined;
+  return all.find(({ member }) => member.name === fresh.name && isSignature(member));
+}
+
 export class Definitions {
   /** What was given and has no place. */
   readonly loose: Member[] = [];
@@ -89,7 +96,9 @@ export class Definitions {
     this.loose.push(...examples);
     top.added = top.added.filter((fresh) => !examples.includes(fresh));
     this.takeRename(given);
-    return spliced(this.file, [...this.splices, ...[...this.scopes.values()].flatMap(additionsTo)]);
+    // Python's scopes may end in one place, where the inner one's new members must come first.
+    const innerFirst = [...this.scopes.values()].sort((a, b) => b.node.startIndex - a.node.startIndex);
+    return spliced(this.file, [...this.splices, ...innerFirst.flatMap(additionsTo)]);
   }
 
   private scopeAt(node: Node): Scope {
@@ -105,8 +114,8 @@ export class Definitions {
 
   /** Something that was given without the class, suite or function around it, which is none of `apartFrom`. */
   private findWithin(fresh: Member, isPart: boolean, apartFrom: Member[]): Found | undefined {
-    const { name, kind, key, node } = fresh;
-    if (!name || (!isPart && kind !== 'function' && !key.startsWith('describe('))) return undefined;
+    const { name, kind, key, node, body } = fresh;
+    if (!name || (!isPart && kind !== 'function' && (!body || body.type === 'object'))) return undefined;
     const isGiven = ({ startIndex }: Node) => apartFrom.some(({ at }) => at.core <= startIndex && startIndex < at.end);
     const found = this.root
       .descendantsOfType(SCOPES)
@@ -122,7 +131,7 @@ export class Definitions {
     const alike = found.filter(({ scope, member }) => {
       const owner = fieldOf(scope.node.parent, 'name', 'type')?.text;
       const isWrapper = [`${owner}.${name}(`, `${owner}::${name}(`].some((call) => node.text.includes(call));
-      const fits = key.includes('(') || parametersOf(member).length === parametersOf(fresh).length;
+      const fits = body || key.includes('(') || parametersOf(member).length === parametersOf(fresh).length;
       return !takesSelf(member) && !isWrapper && (fits || indentAt(fresh.source, fresh.at.marks));
     });
     if (alike.some(({ scope }) => /^(class_body|object)$/.test(scope.node.type)))
@@ -136,17 +145,15 @@ export class Definitions {
       body && isClassBody(body) && !/^impl \S+ /.test(key) ? this.scopeAt(body) : [],
     );
     const [home, rival] = homes.length ? homes : classes;
-    if (!home?.members.length || rival) throw refusal(`it is unclear where ${name} belongs. Give it inside its class.`);
+    if (!home?.members.length || rival || fieldOf(home.node.parent, 'trait'))
+      throw refusal(`it is unclear where ${name} belongs. Give it inside its class.`);
     return home;
   }
 
   /** Rust may spread one type's methods over several blocks. What is new goes into the first. */
   private mergeInto(scopes: Scope[], given: Member[]): void {
-    const known = groupBy(
-      scopes.flatMap((scope) => scope.members.map((member) => ({ scope, member }))),
-      ({ member }) => member.key,
-    );
-    const groups = new Map<number, Found>();
+    const all = scopes.flatMap((scope) => scope.members.map((member) => ({ scope, member })));
+    const known = groupBy(all, ({ member }) => member.key);
     const added: Member[] = [];
     for (const fresh of given) {
       const found = (known.get(fresh.key) ?? []).filter(({ member }) => isSame(member, fresh));
@@ -163,16 +170,20 @@ export class Definitions {
           membersIn(fresh.body, fresh.source),
         );
       } else {
-        const old = only(found, fresh, 'Use the shell.');
+        const old = only(found, fresh, 'Use the shell.') ?? soleSignature(all, fresh, given);
         if (old) this.replace(old, fresh);
         else added.push(fresh);
-        if (old && fresh.group) groups.set(fresh.group.id, old);
       }
     }
+    const [home] = scopes;
     for (const fresh of added) {
-      const neighbour = fresh.group && groups.get(fresh.group.id)?.member;
-      if (neighbour) this.addToGroup(neighbour, fresh);
-      else scopes[0]?.added.push(fresh);
+      const isAmong = ({ kind, name }: Member) =>
+        kind === 'value' && /^[^.]*,/.test(name) && wordsOf(name).includes(fresh.name);
+      const shared = home?.members.find(isAmong);
+      if (shared) throw refusal(`the file sets ${shared.name} together. Give that whole line.`);
+      const splice = home && additionToGroup(home, fresh);
+      if (splice) this.splices.push(splice);
+      else home?.added.push(fresh);
     }
   }
 
@@ -187,17 +198,6 @@ export class Definitions {
     const inner = this.scopeAt(old.body);
     if (inner.members.every(isFiller)) this.splices.push(newBody(old, fresh));
     else this.mergeInto([inner], membersIn(fresh.body, fresh.source));
-  }
-
-  /** At the end of the group, where it renumbers none of Go's constants. */
-  private addToGroup({ group, name }: Member, fresh: Member): void {
-    const last = this.top.members.findLast((each) => group && each.group?.id === group.id);
-    if (!last) throw refusal(`declare ${fresh.name} apart from ${name}.`);
-    const indent = indentAt(this.file, last.at.marks);
-    const text = moved(fresh, fresh.at.comments, fresh.at.end, indent);
-    const isGo = last.node.type.endsWith('_spec');
-    const place = isGo ? this.file.indexOf('\n', last.at.end) : last.at.end;
-    this.splices.push(insertion(place, isGo ? `\n${indent}${text}` : `, ${text}`));
   }
 
   /** A function is renamed only if it is the same but for its name, and all the file's other definitions are given. */

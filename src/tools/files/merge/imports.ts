@@ -52,25 +52,31 @@ export function withImport(root: Node, file: string, fresh: Member, isOrphan: (n
   );
   const old = statements.flatMap(({ bindings }) => bindings);
   const given = bindingsIn(fresh.node);
-  const isThere = ({ name, module, original }: Binding) =>
-    old.some((each) => each.name === name && each.module === module && each.original === original) ||
+  const isThere = ({ name, module, original, isType }: Binding) =>
+    old.some(
+      (each) => each.name === name && each.module === module && each.original === original && (isType || !each.isType),
+    ) ||
     (fresh.kind === 'export' &&
       members.some((each) => each.name === name && /^export\s+$/.test(textOf(each, 'access', 'core'))));
   const added = given.filter((binding) => !isThere(binding));
-  if (!added.length) return file;
 
-  const isGiven = ({ name }: Binding) => given.some((each) => each.name === name);
-  const isReplaced = (binding: Binding) =>
-    isGiven(binding) || (isOrphan(binding.name) && given.some(({ module }) => module === binding.module));
+  // The same thing may come from another module now. `import datetime` is not `from datetime import datetime`.
+  const isGiven = ({ name, original }: Binding) =>
+    given.some((each) => each.name === name && each.original === original);
+  const isDropped = ({ name, module, node }: Binding) =>
+    isOrphan(name) && (node.type === 'import_spec' || given.some((each) => each.module === module));
   const outdated = statements.find(
     ({ bindings }) =>
-      bindings.length && bindings.every(isReplaced) && old.filter(isGiven).every((each) => bindings.includes(each)),
+      bindings.some((each) => isDropped(each) || added.length) &&
+      bindings.every((each) => isGiven(each) || isDropped(each)) &&
+      old.every((each) => bindings.includes(each) || !given.some(({ name }) => name === each.name)),
   )?.member;
   if (outdated)
     return spliced(file, [
       { from: outdated.at.core, to: outdated.at.end, text: moved(fresh, fresh.at.core, fresh.at.end, '') },
     ]);
 
+  if (!added.length) return file;
   const clash = old.find(({ name }) => added.some((each) => each.name === name));
   if (clash) throw refusal(`the file has another ${clash.name}, from ${clash.module}. Use another name, or the shell.`);
   const beside = added.flatMap((binding) => besideOthers(binding, old, file) ?? []);

@@ -31,7 +31,7 @@ async function readGiven(path: string, given: string): Promise<{ members: Member
   const inClass = `class Holder {\n${code}\n}`;
   const holder = await parse(path, inClass);
   const body = holder?.namedChildCount === 1 && !holder.hasError && fieldOf(holder.firstNamedChild, 'body');
-  if (!body) throw refusal('that code does not parse. Give whole functions.');
+  if (!body) throw refusal('that code does not parse. Give whole functions, and each method inside its class.');
   return { members: membersIn(body, inClass), areMembers: true };
 }
 
@@ -62,6 +62,6 @@ export async function mergeCode(path: string, file: string, given: string): Prom
   const root = await rootOf(text);
   if (root.hasError && !oldRoot.hasError) throw refusal(`${path} would no longer parse.`);
   if (members.some(isDefault) && membersIn(root, text).filter(isDefault).length > 1 && oldDefault)
-    throw refusal(`${path} has a default export already.`);
+    throw refusal(`${path} has a default export already. Export the new one by name.`);
   return { text, leftOut: definitions.loose.toSorted((a, b) => a.at.core - b.at.core).map(({ node }) => node.text) };
 }

@@ -9,6 +9,9 @@ import { indentAt, moved, refusal, type Splice, wordsOf } from './splice.ts';
 /** A definition that loses more was most likely seen only in part. */
 const MOST_LINES_LOST = 20;
 
+/** Comments that a tool obeys. */
+const DIRECTIVES = /\/\/(go:|nolint|export | ?(eslint|biome|prettier)-| ?@ts-).*\r?\n[ \t]*/g;
+
 function addsTo(old: string, fresh: string): boolean {
   const known = new Set(wordsOf(old));
   return wordsOf(fresh).some((word) => !known.has(word));
@@ -40,7 +43,9 @@ function newMarks(old: Member, fresh: Member, indent: string): Splice[] {
 export function newFront(old: Member, fresh: Member, mayExport: boolean): Splice[] {
   const indent = indentAt(old.source, old.at.marks);
   const access = textOf(fresh, 'access', 'core');
-  const comments = moved(fresh, fresh.at.comments, fresh.at.marks, indent);
+  const given = moved(fresh, fresh.at.comments, fresh.at.marks, indent);
+  const directives = textOf(old, 'comments', 'marks').match(DIRECTIVES) ?? [];
+  const comments = given + directives.map((line) => (given.includes(line.trim()) ? '' : line)).join('');
   const gainsAccess =
     !old.group && (mayExport || !access.startsWith('export')) && addsTo(textOf(old, 'access', 'core'), access);
   return [
@@ -94,17 +99,26 @@ function partsNamedIn({ node }: Member): string[] {
     ancestorsOf(name).some(
       (each) => each.startIndex >= node.startIndex && /function|lambda|parameters$|^block$|^func_/.test(each.type),
     );
-  return declaredNames(node).flatMap((name) => (isInFunction(name) ? [] : name.text));
+  const constants = node
+    .descendantsOfType('enum_body')
+    .flatMap((body) => partsOf(body).map((each) => fieldOf(each, 'name') ?? each));
+  return [...declaredNames(node), ...constants.filter(({ type }) => type.endsWith('identifier'))].flatMap((name) =>
+    isInFunction(name) ? [] : name.text,
+  );
 }
 
 export function newCore(old: Member, fresh: Member): Splice {
   const given = new Set(partsNamedIn(fresh));
   const lost = old.kind === 'function' ? [] : partsNamedIn(old).filter((name) => name !== old.name && !given.has(name));
-  if (lost.length) throw refusal(`the new ${old.name} lacks ${[...new Set(lost)].join(', ')}.`);
+  if (lost.length) throw refusal(`the new ${old.name} lacks ${[...new Set(lost)].join(', ')}. Give all of it.`);
   const indent = indentAt(old.source, old.at.marks);
   const text = coreOf(old, fresh, indent);
-  if (splitLines(textOf(old, 'core')).length - splitLines(text).length > MOST_LINES_LOST)
-    throw refusal(`that leaves out most of ${old.name}.`);
+  // Lines may have moved to a new function.
+  const kept = new Set(splitLines(fresh.source).map((line) => line.trim()));
+  const lines = splitLines(textOf(old, 'core'));
+  const gone = lines.filter((line) => !kept.has(line.trim()));
+  if (Math.min(gone.length, lines.length - splitLines(text).length) > MOST_LINES_LOST)
+    throw refusal(`that leaves out most of ${old.name}. Give all of it.`);
 
   if (!old.group && !fresh.group) return { from: old.at.core, to: old.at.end, text };
   if (!old.spec || !fresh.spec) throw refusal(`keep the form of ${old.name}, \`${splitLines(old.node.text)[0]}\`.`);
