@@ -42,7 +42,7 @@ const SPEC = /^(variable_declarator|(var|const|type)_spec|type_alias)$/;
 const APART = /^(interface|type_alias)_declaration$|^(internal_module|mod_item|macro_definition)$/;
 const TEST_HOOK = /^(test\.)?(before|after)(Each|All)?$/;
 
-export const textOf = ({ source, at }: Member, from: keyof Member['at'], to: keyof Member['at'] = 'end') =>
+export const sliceOf = ({ source, at }: Member, from: keyof Member['at'], to: keyof Member['at'] = 'end') =>
   source.slice(at[from], at[to]);
 
 function unwrapped(node: Node): Node {

@@ -1,5 +1,5 @@
 // Where new members go in a scope, so that each comes after what it needs and before what needs it.
-import { isSignature, type Member, namesUsedBy, textOf } from '../../../syntax/members.ts';
+import { isSignature, type Member, namesUsedBy, sliceOf } from '../../../syntax/members.ts';
 import type { Node } from '../../../syntax/parse.ts';
 import { endOfLine, indentAt, insertion, moved, refusal, type Splice } from './splice.ts';
 
@@ -15,7 +15,7 @@ export interface Scope {
 /** These stay at the end of a file. */
 function isClosing(member: Member): boolean {
   const isExport = member.kind === 'export' || /^(default$|module\.exports|exports\.)/.test(member.name);
-  return isExport || textOf(member, 'marks', 'access').includes('cfg(test)');
+  return isExport || sliceOf(member, 'marks', 'access').includes('cfg(test)');
 }
 
 export function isClassBody({ type, parent }: Node): boolean {
@@ -75,7 +75,7 @@ function wholeText(member: Member, indent: string): string {
 
 function gapBetween(one: Member, other: Member, { type }: Node): string {
   const isShort = (member: Member) =>
-    !/^(function|container)$/.test(member.kind) && !textOf(member, 'comments').includes('\n');
+    !/^(function|container)$/.test(member.kind) && !sliceOf(member, 'comments').includes('\n');
   if (type === 'object' || (one.kind === other.kind && isShort(one) && isShort(other))) return '\n';
   const isPythonDefinition = ({ node }: Member) => type === 'module' && node.type.endsWith('_definition');
   return [one, other].some(isPythonDefinition) ? '\n\n\n' : '\n\n';

@@ -1,6 +1,6 @@
 // Finds the old version of each given definition, scope by scope.
 import { groupBy } from '../../../core/collections.ts';
-import { isSignature, type Member, membersIn, namesUsedBy, textOf } from '../../../syntax/members.ts';
+import { isSignature, type Member, membersIn, namesUsedBy, sliceOf } from '../../../syntax/members.ts';
 import { fieldOf, partsOf, squeezed } from '../../../syntax/nodes.ts';
 import type { Node } from '../../../syntax/parse.ts';
 import { additionsTo, additionToGroup, isClassBody, type Scope } from './add.ts';
@@ -18,6 +18,8 @@ const SCOPES = [
   'block',
 ];
 
+/** As in `a, b = pair`. */
+const SEVERAL_NAMES = /^[^.:'"`]*,[^.:'"`]*$/;
 const LOCAL = /block$|^declaration_list$/;
 
 interface Found {
@@ -159,7 +161,7 @@ export class Definitions {
       const found = (known.get(fresh.key) ?? []).filter(({ member }) => isSame(member, fresh));
       const bodies = found.flatMap(({ member }) => member.body ?? []);
       const isThere = found.some(
-        ({ member }) => squeezed(textOf(member, 'marks')) === squeezed(textOf(fresh, 'marks')),
+        ({ member }) => squeezed(sliceOf(member, 'marks')) === squeezed(sliceOf(fresh, 'marks')),
       );
       if (fresh.kind === 'loose' ? found.length : isThere && found.length > 1) continue;
       if (fresh.kind === 'loose') {
@@ -177,9 +179,7 @@ export class Definitions {
     }
     const [home] = scopes;
     for (const fresh of added) {
-      const isAmong = ({ kind, name }: Member) =>
-        kind === 'value' && /^[^.]*,/.test(name) && wordsOf(name).includes(fresh.name);
-      const shared = home?.members.find(isAmong);
+      const shared = home?.members.find(({ name }) => SEVERAL_NAMES.test(name) && wordsOf(name).includes(fresh.name));
       if (shared) throw refusal(`the file sets ${shared.name} together. Give that whole line.`);
       const splice = home && additionToGroup(home, fresh);
       if (splice) this.splices.push(splice);
@@ -203,7 +203,7 @@ export class Definitions {
   /** A function is renamed only if it is the same but for its name, and all the file's other definitions are given. */
   private takeRename(given: Member[]): void {
     const shapeOf = (member: Member) =>
-      squeezed(textOf(member, 'core').replace(/[\w$]+/g, (word) => (word === member.name ? '' : word)));
+      squeezed(sliceOf(member, 'core').replace(/[\w$]+/g, (word) => (word === member.name ? '' : word)));
     const [missing, other] = this.top.members.filter((old) => old.name && !this.top.versions.has(old));
     if (missing?.kind !== 'function' || other || !this.top.versions.size) return;
     const renamed = this.top.added.find((fresh) => shapeOf(fresh) === shapeOf(missing));

@@ -1,5 +1,5 @@
 // A plain variable that nothing needs is an example of use, or a line out of a function.
-import { type Member, namesUsedBy, textOf } from '../../../syntax/members.ts';
+import { type Member, namesUsedBy, sliceOf } from '../../../syntax/members.ts';
 import type { Scope } from './add.ts';
 import { wordsOf } from './splice.ts';
 
@@ -7,7 +7,7 @@ import { wordsOf } from './splice.ts';
 function isPlain(member: Member): boolean {
   const { kind, name, node, spec } = member;
   const isVariable = spec ? spec.type === 'variable_declarator' : node.type === 'expression_statement';
-  const isExported = /^(module\.)?exports\b/.test(name) || textOf(member, 'access', 'core') !== '';
+  const isExported = /^(module\.)?exports\b/.test(name) || sliceOf(member, 'access', 'core') !== '';
   return isVariable && kind !== 'function' && /^[a-z{[]/.test(name) && !isExported;
 }
 

@@ -1,6 +1,6 @@
 // Joins a given import, or list of exports, with those of a file.
 import { type Binding, bindingsIn } from '../../../syntax/bindings.ts';
-import { type Member, membersIn, textOf } from '../../../syntax/members.ts';
+import { type Member, membersIn, sliceOf } from '../../../syntax/members.ts';
 import type { Node } from '../../../syntax/parse.ts';
 import { endOfLine, indentAt, insertion, moved, refusal, type Splice, spliced, wordsOf } from './splice.ts';
 
@@ -57,7 +57,7 @@ export function withImport(root: Node, file: string, fresh: Member, isOrphan: (n
       (each) => each.name === name && each.module === module && each.original === original && (isType || !each.isType),
     ) ||
     (fresh.kind === 'export' &&
-      members.some((each) => each.name === name && /^export\s+$/.test(textOf(each, 'access', 'core'))));
+      members.some((each) => each.name === name && /^export\s+$/.test(sliceOf(each, 'access', 'core'))));
   const added = given.filter((binding) => !isThere(binding));
 
   // The same thing may come from another module now. `import datetime` is not `from datetime import datetime`.

@@ -1,6 +1,6 @@
 // Asked for an edit, a small model gives the new code as the old. So it gives only the new, which is placed by name.
 // It also leaves things out and adds examples of use, so whatever it does not name stays, and loose lines are left out.
-import { type Member, membersIn, textOf } from '../../../syntax/members.ts';
+import { type Member, membersIn, sliceOf } from '../../../syntax/members.ts';
 import { fieldOf } from '../../../syntax/nodes.ts';
 import { type Node, parse } from '../../../syntax/parse.ts';
 import { splitLines } from '../file-text.ts';
@@ -36,7 +36,7 @@ async function readGiven(path: string, given: string): Promise<{ members: Member
 }
 
 const isLink = ({ kind }: Member) => kind === 'import' || kind === 'export';
-const isDefault = (member: Member) => textOf(member, 'access', 'core').includes('default');
+const isDefault = (member: Member) => sliceOf(member, 'access', 'core').includes('default');
 
 /** The file with the definitions and imports of `given` in it. */
 export async function mergeCode(path: string, file: string, given: string): Promise<Merged> {

@@ -1,5 +1,5 @@
 // The new version of one definition. What it does not mention stays: comments, decorators and `export`.
-import { type Member, textOf } from '../../../syntax/members.ts';
+import { type Member, sliceOf } from '../../../syntax/members.ts';
 import { ancestorsOf, fieldOf, partsOf } from '../../../syntax/nodes.ts';
 import { declaredNames } from '../../../syntax/outline.ts';
 import type { Node } from '../../../syntax/parse.ts';
@@ -19,7 +19,7 @@ function addsTo(old: string, fresh: string): boolean {
 
 /** Other comments are as often about the reply as about the code. Go's documentation begins with the name. */
 function isDocumented(member: Member): boolean {
-  const comments = textOf(member, 'comments', 'marks');
+  const comments = sliceOf(member, 'comments', 'marks');
   return /^\/(\*\*|\/\/)/.test(comments) || comments.startsWith(`// ${member.name} `);
 }
 
@@ -42,12 +42,12 @@ function newMarks(old: Member, fresh: Member, indent: string): Splice[] {
 /** All that stands before the definition itself. It gains an `export` only if it `mayExport`. */
 export function newFront(old: Member, fresh: Member, mayExport: boolean): Splice[] {
   const indent = indentAt(old.source, old.at.marks);
-  const access = textOf(fresh, 'access', 'core');
+  const access = sliceOf(fresh, 'access', 'core');
   const given = moved(fresh, fresh.at.comments, fresh.at.marks, indent);
-  const directives = textOf(old, 'comments', 'marks').match(DIRECTIVES) ?? [];
+  const directives = sliceOf(old, 'comments', 'marks').match(DIRECTIVES) ?? [];
   const comments = given + directives.map((line) => (given.includes(line.trim()) ? '' : line)).join('');
   const gainsAccess =
-    !old.group && (mayExport || !access.startsWith('export')) && addsTo(textOf(old, 'access', 'core'), access);
+    !old.group && (mayExport || !access.startsWith('export')) && addsTo(sliceOf(old, 'access', 'core'), access);
   return [
     ...(isDocumented(fresh) ? [{ from: old.at.comments, to: old.at.marks, text: comments }] : []),
     ...newMarks(old, fresh, indent),
@@ -115,7 +115,7 @@ export function newCore(old: Member, fresh: Member): Splice {
   const text = coreOf(old, fresh, indent);
   // Lines may have moved to a new function.
   const kept = new Set(splitLines(fresh.source).map((line) => line.trim()));
-  const lines = splitLines(textOf(old, 'core'));
+  const lines = splitLines(sliceOf(old, 'core'));
   const gone = lines.filter((line) => !kept.has(line.trim()));
   if (Math.min(gone.length, lines.length - splitLines(text).length) > MOST_LINES_LOST)
     throw refusal(`that leaves out most of ${old.name}. Give all of it.`);
