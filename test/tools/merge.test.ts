@@ -227,6 +227,7 @@ test.each([
   ['lacks b', 'ts', 'type A = { a: 1; b: 2 };', 'type A = { a: 3 };'],
   ['leaves out most of a', 'js', `function a() {${'|one();'.repeat(30)}}`, a],
   ['has a twice', 'py', `${account}|${account.replace('A', 'B')}`, 'def a(self):|    six()'],
+  ['imports a from ./m.js', 'js', "import { a } from './m.js';", a],
   ['another m', 'py', 'from m import m', 'import m'],
   ['lacks A', 'ts', 'enum E { A, B = 2 }', 'enum E { B = 3 }'],
   ['sets w, h together', 'py', 'w, h = 1, 2', 'w = 5'],

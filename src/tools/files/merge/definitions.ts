@@ -1,5 +1,6 @@
 // Finds the old version of each given definition, scope by scope.
 import { groupBy } from '../../../core/collections.ts';
+import { bindingsIn } from '../../../syntax/bindings.ts';
 import { isSignature, type Member, membersIn, namesUsedBy, sliceOf } from '../../../syntax/members.ts';
 import { fieldOf, partsOf, squeezed } from '../../../syntax/nodes.ts';
 import type { Node } from '../../../syntax/parse.ts';
@@ -63,6 +64,13 @@ function soleSignature(all: Found[], fresh: Member, given: Member[]): Found | un
   return all.find(({ member }) => member.name === fresh.name && isSignature(member));
 }
 
+/** A model that is shown two files puts the code of one into the other. */
+function assertNoneImported({ members, added }: Scope): void {
+  const imports = members.flatMap(({ kind, node }) => (kind === 'import' ? bindingsIn(node) : []));
+  const clash = imports.find(({ name }) => added.some(({ key }) => key === name));
+  if (clash) throw refusal(`the file imports ${clash.name} from ${clash.module}. Change it there.`);
+}
+
 export class Definitions {
   /** What was given and has no place. */
   readonly loose: Member[] = [];
@@ -98,6 +106,7 @@ export class Definitions {
     this.loose.push(...examples);
     top.added = top.added.filter((fresh) => !examples.includes(fresh));
     this.takeRename(given);
+    assertNoneImported(top);
     // Python's scopes may end in one place, where the inner one's new members must come first.
     const innerFirst = [...this.scopes.values()].sort((a, b) => b.node.startIndex - a.node.startIndex);
     return spliced(this.file, [...this.splices, ...innerFirst.flatMap(additionsTo)]);
