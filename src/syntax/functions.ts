@@ -1,5 +1,5 @@
 // A file's functions, in one shape for every language.
-import { ancestorsOf, fieldOf, partsOf } from './nodes.ts';
+import { ancestorsOf, fieldOf, marksAbove, partsOf } from './nodes.ts';
 import type { Node } from './parse.ts';
 
 const FUNCTIONS = [
@@ -34,14 +34,10 @@ export function statementsOf(body: Node | undefined): Node[] {
   return partsOf(body).flatMap((part) => statementsOf(part));
 }
 
-/** The attributes above an item of Rust, or the decorators above a function of Python or TypeScript. */
 function attributesOf(node: Node): string {
-  let text = '';
-  for (let above = node.previousNamedSibling; above; above = above.previousNamedSibling) {
-    if (/^(attribute_item|decorator)$/.test(above.type)) text = `${above.text}\n${text}`;
-    else if (!above.type.endsWith('comment')) break;
-  }
-  return text;
+  return marksAbove(node)
+    .map(({ text }) => `${text}\n`)
+    .join('');
 }
 
 function named(node: Node): NamedFunction | undefined {

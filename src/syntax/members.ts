@@ -1,5 +1,5 @@
 // A file, a class or a block as a row of members, each with what it defines, in one shape for every language.
-import { ancestorsOf, COMMENTS, fieldOf, partsOf, squeezed } from './nodes.ts';
+import { ancestorsOf, COMMENTS, fieldOf, marksAbove, partsOf, squeezed } from './nodes.ts';
 import { declaredNames } from './outline.ts';
 import type { Node } from './parse.ts';
 
@@ -70,7 +70,10 @@ function identifyCall(call: Node): Identity | undefined {
   const values = partsOf(fieldOf(call, 'arguments'));
   const title = /string$/.test(values[0]?.type ?? '') ? values[0]?.text : undefined;
   const isTest = /^(test|it|describe|suite)\b/.test(callee);
-  const body = fieldOf(values.findLast(({ type }) => FUNCTION.test(type)) ?? null, 'body');
+  const body = fieldOf(
+    values.findLast(({ type }) => FUNCTION.test(type)),
+    'body',
+  );
   if (title ? !body && !isTest : !TEST_HOOK.test(callee)) return undefined;
   const isSuite = /\b(describe|suite)\b/.test(callee) && body?.type === 'statement_block';
   const family = isSuite ? 'describe' : isTest && title ? 'test' : callee;
@@ -142,14 +145,9 @@ function identify(statement: Node, marks: Node[], spec: Node | undefined): Ident
 
 /** Grammars put marks before a definition, in it, or in a node that wraps it. */
 function marksOf(node: Node): Node[] {
-  const marks: Node[] = [];
-  for (let above = node.previousNamedSibling; above && (MARK.test(above.type) || COMMENTS.includes(above.type)); ) {
-    if (MARK.test(above.type)) marks.unshift(above);
-    above = above.previousNamedSibling;
-  }
   const inside = node.firstChild?.type === 'modifiers' ? node.firstChild.children : node.children;
   const end = inside.findIndex(({ type }) => !MARK.test(type) && !COMMENTS.includes(type));
-  return [...marks, ...inside.slice(0, end < 0 ? undefined : end).filter(({ type }) => MARK.test(type))];
+  return [...marksAbove(node), ...inside.slice(0, end < 0 ? undefined : end).filter(({ type }) => MARK.test(type))];
 }
 
 /** Where the comments begin that stand on lines of their own, right above `start`. */

@@ -33,6 +33,16 @@ export function ancestorsOf(node: Node): Node[] {
   return ancestors;
 }
 
+/** The attributes above an item of Rust, or the decorators above a function of Python or TypeScript. */
+export function marksAbove(node: Node): Node[] {
+  const marks: Node[] = [];
+  for (let above = node.previousNamedSibling; above; above = above.previousNamedSibling) {
+    if (/^(attribute_item|decorator)$/.test(above.type)) marks.unshift(above);
+    else if (!above.type.endsWith('comment')) break;
+  }
+  return marks;
+}
+
 /** The code with its layout removed, to compare with other code. */
 export function squeezed(code: string): string {
   return code.replace(/\s+/g, '').replaceAll("'", '"');

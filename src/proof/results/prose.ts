@@ -10,11 +10,11 @@ export type Subject = Pick<Candidate, 'policy' | 'workspace' | 'base' | 'final' 
 /** The keys of the checks that a change of nothing but prose does not need. */
 export async function sparedByProse(subject: Subject): Promise<Set<string>> {
   const { policy, changes, workspace, final } = subject;
-  const files = await filesOf(workspace, final.commit);
   const spared = new Set<string>();
-  const paths = changes.map((change) => change.path);
   // A commit's checks are chosen one by one, by what they bear on.
   if (policy.scope === 'commit') return spared;
+  const files = await filesOf(workspace, final.commit);
+  const paths = changes.map((change) => change.path);
   if (!(await isUnreadProse({ history: workspace.history, tree: final.tree, files, paths }))) return spared;
   for (const check of policy.checks) {
     const isUnmoved = check.files ? !borneBy(check, paths).length : await readsOnlyCode(check, files);

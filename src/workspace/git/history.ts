@@ -81,6 +81,7 @@ export async function openHistory(project: Project): Promise<History> {
   const listings = remembering<string[]>(3);
   const comparisons = remembering<FileChange[]>(8);
   const contents = remembering<Buffer | undefined>(16);
+  const searches = remembering<Buffer | undefined>(1);
   const readBlob = blobReader(git);
   const trees = new Map<string, string>();
   const treeOf = (id: string) => trees.get(id) ?? id;
@@ -111,12 +112,17 @@ export async function openHistory(project: Project): Promise<History> {
     async search(commit, strings, paths = []) {
       const holders = new Map(strings.map((string) => [string, new Set<string>()]));
       const patterns = [...holders.keys()].flatMap((string) => ['-e', string]);
+      const grep = [
+        'grep',
+        '-zIFo',
+        '--no-color',
+        ...patterns,
+        commit,
+        '--',
+        ...(paths.length > MOST_PATHS ? [] : paths),
+      ];
       // It fails when it finds nothing.
-      const found =
-        patterns.length &&
-        (await unlessRefused(
-          git(['grep', '-zIFo', '--no-color', ...patterns, commit, '--', ...(paths.length > MOST_PATHS ? [] : paths)]),
-        ));
+      const found = patterns.length && (await searches(grep.join('\0'), () => unlessRefused(git(grep))));
       for (const [, file = '', match = ''] of (found || '').toString().matchAll(/[^:]*:([^\0]*)\0(.*)\n/g)) {
         // Of two strings that overlap, git gives only the longer.
         for (const [string, files] of holders) if (match.includes(string)) files.add(file);

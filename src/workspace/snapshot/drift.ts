@@ -1,8 +1,8 @@
-import { cpSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { readCache, writeCache } from '../../store/disk-cache.ts';
 import { projectDir } from '../../store/paths.ts';
 import { isStorable, look } from '../disk.ts';
+import { copyIndex } from '../git/index-file.ts';
 import { records, toText } from '../git/names.ts';
 import { rawGit, withScratch } from '../git/store.ts';
 import { poolDir, snapshotIndex } from '../trees/pool.ts';
@@ -24,8 +24,7 @@ export function differsFromCheckout(project: Project, commit: string): Promise<b
   return withScratch(project, async (scratch) => {
     const index = path.join(scratch, 'index');
     // A snapshot's index spares reading the files that have not been touched since.
-    const cache = snapshotIndex(path.join(poolDir(project), '0'));
-    if (existsSync(cache)) cpSync(cache, index, { preserveTimestamps: true });
+    copyIndex(snapshotIndex(path.join(poolDir(project), '0')), index);
     const git = rawGit(project, { workTree: project.root, index });
     await git(['read-tree', '--reset', commit]);
     const [scan, names, modified] = await Promise.all([

@@ -55,11 +55,17 @@ export async function mergeCode(path: string, file: string, given: string): Prom
   if (members.every((member) => definitions.loose.includes(member)))
     throw refusal('those are loose lines. Give the whole function.');
 
-  const [before, after] = [wordsInCode(oldRoot, file), wordsInCode(await rootOf(text), text)];
-  const isOrphan = (name: string) => before.has(name) && !after.has(name);
-  for (const link of members.filter(isLink)) text = withImport(await rootOf(text), text, link, isOrphan);
+  let root = await rootOf(text);
+  const links = members.filter(isLink);
+  if (links.length) {
+    const [before, after] = [wordsInCode(oldRoot, file), wordsInCode(root, text)];
+    const isOrphan = (name: string) => before.has(name) && !after.has(name);
+    for (const link of links) {
+      text = withImport(root, text, link, isOrphan);
+      root = await rootOf(text);
+    }
+  }
 
-  const root = await rootOf(text);
   if (root.hasError && !oldRoot.hasError) throw refusal(`${path} would no longer parse.`);
   if (members.some(isDefault) && membersIn(root, text).filter(isDefault).length > 1 && oldDefault)
     throw refusal(`${path} has a default export already. Export the new one by name.`);
